@@ -7,6 +7,7 @@ from typing import Any
 from lightning_vos.data.datasets import DATA_VARIABLE, LAYOUTS, Dataset, open_dataset
 from lightning_vos.errors import InputError
 from lightning_vos.evaluation.protocols import PROTOCOLS, Protocol, protocol_for
+from lightning_vos.evaluation.thinning import thinned
 
 
 def add_benchmark_flags(parser: ArgumentParser) -> None:
@@ -15,6 +16,7 @@ def add_benchmark_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--data", metavar="DIR", help=f"without --root, the folder of datasets (or ${DATA_VARIABLE})")
     parser.add_argument("--split", metavar="S", help="by default the one that scores are reported on")
     parser.add_argument("--sequences", metavar="A,B", help="only these")
+    parser.add_argument("--every", type=int, default=1, metavar="N", help="only frames 0, N, 2N... of a set of masks")
     parser.add_argument("--protocol", metavar="P", help=f"{', '.join(PROTOCOLS)}; by default the dataset's own")
     parser.add_argument("--eao-interval", metavar="LOW,HIGH", help="the lengths that EAO averages over, under resets")
     parser.add_argument("--plots", action="store_true", help="also draw the benchmark's plots into plots/")
@@ -23,7 +25,7 @@ def add_benchmark_flags(parser: ArgumentParser) -> None:
 
 def chosen_dataset(flags: Namespace) -> Dataset:
     names = None if flags.sequences is None else [name.strip() for name in flags.sequences.split(",") if name.strip()]
-    return open_dataset(flags.dataset, flags.root, flags.split, names, flags.data)
+    return thinned(open_dataset(flags.dataset, flags.root, flags.split, names, flags.data), flags.every)
 
 
 def chosen_protocol(flags: Namespace, dataset: Dataset) -> Protocol:

@@ -62,6 +62,7 @@ class Dataset:
         found: how many sequences were there to choose from.
         chosen: whether the sequences were asked for by name.
         frameless: the names of those that `with_frames` left out.
+        every: the sequences hold only the frames 0, `every`, 2 `every`... of the set's own.
     """
 
     name: str
@@ -71,6 +72,7 @@ class Dataset:
     found: int
     chosen: bool = False
     frameless: tuple[str, ...] = ()
+    every: int = 1
 
     @property
     def official(self) -> int | None:
@@ -88,6 +90,7 @@ class Dataset:
             "root": self.root and self.root.resolve(),
             "split": self.split,
             "sequences": names,
+            **({"every": self.every} if self.every > 1 else {}),
         }
 
     def with_frames(self) -> "Dataset":

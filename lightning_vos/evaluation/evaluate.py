@@ -72,7 +72,7 @@ def evaluate(
             atomic.remove(out / name)
         _track(run, protocol, tracker, waiting, seed, leader)
         withheld = all(sequence.annotations.withheld for sequence in protocol.sequences)
-        if dataset.name in _ARCHIVE_ROOTS or (withheld and dataset.name.startswith("davis")):
+        if dataset.every == 1 and (dataset.name in _ARCHIVE_ROOTS or (withheld and dataset.name.startswith("davis"))):
             _write_archive(protocol, results, _ARCHIVE_ROOTS.get(dataset.name, "."), out / ARCHIVE)
         began = time.perf_counter()
         note = "Not scored, as only the start of each sequence is annotated."

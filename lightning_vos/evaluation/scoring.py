@@ -60,15 +60,18 @@ def summarise(protocol: Protocol, records: Mapping[str, Any]) -> Scores:
 def describe(dataset: Dataset, protocol: Protocol, scores: Scores) -> dict[str, Any]:
     """What `metrics.json` holds."""
     withheld = sum(each.annotations.withheld for each in dataset.sequences) if scores.metrics else 0
-    left_out = [f"Left out, as no frames were found: {_some([*dataset.frameless])}."] if dataset.frameless else []
+    notes = [f"Left out, as no frames were found: {_some([*dataset.frameless])}."] if dataset.frameless else []
+    if dataset.every > 1:
+        notes.append(f"Only frames 0, {dataset.every}, {2 * dataset.every}... count, so these are not official scores.")
     return {
         "format_version": FORMAT_VERSION,
         "dataset": dataset.name,
         "split": dataset.split or None,
         "protocol": protocol.name,
         **({"eao_interval": protocol.interval} if protocol.interval else {}),
+        **({"every": dataset.every} if dataset.every > 1 else {}),
         "coverage": {"sequences": len(dataset.sequences) - withheld, "official": dataset.official},
-        "notes": scores.notes + left_out,
+        "notes": scores.notes + notes,
         "metrics": scores.metrics,
         "sequences": scores.sequences,
         "groups": scores.groups,

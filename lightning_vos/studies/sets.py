@@ -5,6 +5,7 @@ from pathlib import Path
 
 from lightning_vos.data.datasets import Dataset, open_dataset
 from lightning_vos.evaluation.protocols import Protocol, protocol_for
+from lightning_vos.evaluation.thinning import thinned
 from lightning_vos.networks.checkpoint import LocalPath
 
 
@@ -22,6 +23,7 @@ class SetSpec:
     root: LocalPath | None = None
     split: str | None = None
     sequences: list[str] | None = None
+    every: int = 1
     protocol: str | None = None
     eao_interval: tuple[int, int] | None = None
 
@@ -32,4 +34,5 @@ class SetSpec:
     def open(self, data: Path | str | None) -> tuple[Dataset, Protocol]:
         """Those of its sequences that have frames."""
         dataset = open_dataset(self.dataset, self.root, self.split, self.sequences, data).with_frames()
+        dataset = thinned(dataset, self.every)
         return dataset, protocol_for(dataset, self.protocol, self.eao_interval)

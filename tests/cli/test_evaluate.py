@@ -193,6 +193,30 @@ def test_synthetic_needs_no_files_and_scores_the_same_in_memory(tmp_path, protoc
     assert report["coverage"] == {"sequences": 1, "official": 30}
 
 
+def test_every_third_frame_is_seen_and_scored_by_its_own_name_and_davis_still_skips_its_last(tmp_path, capsys):
+    root, out = tiny.write_davis(tmp_path / "D", {"ends_on": [drifting(7)], "runs_on": [drifting(8)]}), tmp_path / "out"
+    for name in ("ends_on", "runs_on"):
+        for index in (1, 2, 4, 5, 6):
+            tiny.save_image(root / f"JPEGImages/480p/{name}/{index:05d}.jpg", np.zeros((64, 96, 3), np.uint8))
+    report = evaluate("davis2017", root, out, "--every", "3")
+    assert sorted(path.stem for path in (out / "results/runs_on").glob("*.png")) == ["00000", "00003", "00006"]
+    assert [each["J"] for each in report["sequences"].values()] == [1, 0.5]
+    assert (report["every"], "Only frames 0, 3, 6... count" in capsys.readouterr().out) == (3, True)
+    assert "every was 3" in refusal(capsys, evaluate, "davis2017", root, out)
+    evaluate("davis2017", root, tmp_path / "all")
+    assert score("davis2017", root, tmp_path / "all/results", tmp_path / "s", "--every", "3") == report
+
+
+def test_every_is_refused_for_boxes_and_where_it_skips_an_objects_start(tmp_path, capsys):
+    late = drifting(11, y=40)
+    late[:3] = np.nan
+    youtube = tiny.write_youtube(tmp_path / "YT", "valid", "v", [drifting(11), late], ["cat", "dog"])
+    assert "skips frame 5 of v" in refusal(capsys, evaluate, "youtubevos", youtube, tmp_path / "o", "--every", "2")
+    otb = tiny.write_otb(tmp_path / "OTB", "Deer", drifting(3))
+    assert "true masks" in refusal(capsys, evaluate, "otb2015", otb, tmp_path / "o", "--every", "2")
+    assert "1 or more" in refusal(capsys, evaluate, "otb2015", otb, tmp_path / "o", "--every", "0")
+
+
 def test_a_sequence_without_frames_is_named_as_left_out(davis, tmp_path, capsys):
     shutil.rmtree(davis / "JPEGImages/480p/b")
     report = evaluate("davis2017", davis, tmp_path / "out")

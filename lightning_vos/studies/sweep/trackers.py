@@ -48,7 +48,8 @@ def _clips(sets: Sets) -> set[tuple[str, str]]:
 
 def _covered(name: str, dataset: Dataset) -> str:
     official = f" of {dataset.official}" if dataset.official else ""
-    return f"{name} {dataset.split}".strip() + f" ({len(dataset.sequences)}{official} sequences)"
+    every = f", one frame in {dataset.every}" if dataset.every > 1 else ""
+    return f"{name} {dataset.split}".strip() + f" ({len(dataset.sequences)}{official} sequences{every})"
 
 
 @dataclass
@@ -126,6 +127,7 @@ class TrackerSubject:
                 "dataset": dataset.name,
                 "protocol": [protocol.name, protocol.interval],
                 "sequences": [each.name for each in dataset.sequences],
+                "every": dataset.every,
                 "content": dataset.root and fingerprint.of_sequences(protocol.sequences),
             }
             for name, (dataset, protocol) in self.tune.items()
@@ -176,9 +178,9 @@ class TrackerSubject:
         config, by_set = self.configured(settings), {}
         with self.cache:
             for name, (dataset, protocol) in self.report.items():
-                asked = {"protocol": protocol.name, "tracker": without_devices(config)}
+                asked = {"protocol": protocol.name, "seed": 0, "tracker": without_devices(config)}
                 wanted = json.loads(atomic.to_json(dataset.identity() | asked))
-                if (earlier := read_record(folder / name)) and earlier["identity"] | wanted != earlier["identity"]:
+                if (earlier := read_record(folder / name)) and earlier["identity"] != wanted:
                     atomic.remove(folder / name)  # The sweep's file now has another set under this name.
                 report = evaluate(dataset, protocol, lambda: self.cache.tracker(config), config, folder / name)
                 by_set[name] = report["metrics"]

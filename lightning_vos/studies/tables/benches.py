@@ -11,6 +11,7 @@ from lightning_vos.data.sequence import Annotations, Sequence
 from lightning_vos.data.synthetic.suites import GENERATOR_VERSION
 from lightning_vos.errors import InputError
 from lightning_vos.evaluation.protocols import EAO_INTERVALS, Protocol, protocol_for
+from lightning_vos.evaluation.thinning import thinned
 from lightning_vos.studies.sets import SetSpec
 from lightning_vos.studies.tables.columns import scores_masks
 from lightning_vos.studies.tables.options import Options
@@ -80,6 +81,8 @@ class Bench:
             names = [each.name for each in self.dataset.sequences]
             listed = f" ({', '.join(names)})" if len(names) <= 10 else ""
             notes.append(f"Our figures on {name} are not the whole set's. Sequences: {self.coverage}{listed}.")
+        if self.spec.every > 1:
+            notes.append(f"On {name}, our rows see one frame in {self.spec.every}, and are scored on those.")
         if interval and interval != EAO_INTERVALS.get(self.spec.dataset):
             notes.append("EAO on {} is over the lengths {} to {}, which are not official.".format(name, *interval))
         return notes
@@ -114,6 +117,7 @@ def open_bench(spec: SetSpec, options: Options, stand_in: str, frames: bool) -> 
         return Missing(f"{spec.label} has none of the sequences that were asked for.")
     if len(kept := kept[: options.first]) < len(dataset.sequences):
         dataset = replace(dataset, sequences=kept, chosen=True)
+    dataset = thinned(dataset, spec.every)
     interval = (options.eao_interval or interval) if protocol == "resets" else interval
     return Bench(spec, dataset, protocol_for(dataset, protocol, interval), absence)
 
