@@ -10,16 +10,16 @@ from types import NoneType, UnionType
 from typing import Any, TypeVar
 
 import yaml
-from jsonargparse import ArgumentError, ArgumentParser, set_parsing_settings
+from jsonargparse import ArgumentParser, set_parsing_settings
 
 from lightning_vos.configs import compose
 from lightning_vos.errors import InputError
-from lightning_vos.tracking.config import UNION_NOISE
+from lightning_vos.parser import UNION_NOISE, refusing
 
 Spec = TypeVar("Spec")
 
 _SHAPES = {yaml.ScalarNode: "one value", yaml.SequenceNode: "a list, as in [a, b]", yaml.MappingNode: "`key: value`s"}
-_CLASS_NOISE = re.compile(r"Problem with given class_path 'lightning_vos\.studies\S+ ")
+_NOISE = {UNION_NOISE: "", re.compile(r"Problem with given class_path 'lightning_vos\.studies\S+ "): ""}
 
 
 def read_spec(path: Path, schema: type[Spec]) -> Spec:
@@ -30,12 +30,8 @@ def read_spec(path: Path, schema: type[Spec]) -> Spec:
     set_parsing_settings(instantiate_subclass_spec_in_any=False)  # A stage among the values stays plain data.
     parser = ArgumentParser(exit_on_error=False, add_help=False)
     parser.add_class_arguments(schema)
-    try:
-        with chdir(path.parent):
-            return schema(**vars(parser.instantiate(parser.parse_string(yaml.serialize(top)))))
-    except (ArgumentError, TypeError, ValueError, InputError) as error:
-        cause = _CLASS_NOISE.sub("", UNION_NOISE.sub("", " ".join(str(error).split())))
-        raise InputError(f"{path}: {cause}") from error
+    with refusing(path, _NOISE), chdir(path.parent):
+        return schema(**vars(parser.instantiate(parser.parse_string(yaml.serialize(top)))))
 
 
 def _shape(hint: Any) -> type[yaml.Node]:

@@ -1,28 +1,25 @@
 """From a tracker's name or YAML file to a Tracker. The constructors' signatures are the schema."""
 
+import copy
 import json
 import re
 from abc import ABCMeta
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Container, Sequence
 from functools import cache
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
-from jsonargparse import ArgumentError, ArgumentParser
+from jsonargparse import ArgumentParser
 
 from lightning_vos.configs import compose, find_config
 from lightning_vos.errors import InputError
+from lightning_vos.parser import UNION_NOISE, refusing
 from lightning_vos.tracking.stages import STAGES
 from lightning_vos.tracking.tracker import Tracker
 
 DEFAULT_TRACKER = "balanced"
 
-# Of an optional stage, jsonargparse also explains at length that the value is not None.
-UNION_NOISE = re.compile(
-    r"Does not validate against any of the Union .*? Errors: - | - Expected a <class 'NoneType'>.*"
-)
 # What jsonargparse says, and what it means for a tracker.
 _PLAINER = {
     UNION_NOISE: "",
@@ -58,20 +55,6 @@ def _parser() -> ArgumentParser:
     return parser
 
 
-@contextmanager
-def _blaming(source: str) -> Iterator[None]:
-    """Turn a refused setting into one line."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (ArgumentError, TypeError, ValueError) as error:
-        cause = " ".join(str(error).split())
-        for pattern, plainer in _PLAINER.items():
-            cause = pattern.sub(plainer, cause)
-        raise InputError(f"{source}: {cause}") from error
-
-
 def resolve_tracker(tracker: str | Path = DEFAULT_TRACKER, overrides: Sequence[str] = ()) -> dict[str, Any]:
     """Every setting of a tracker, defaults included, as plain data.
 
@@ -99,10 +82,19 @@ def _flag(override: str) -> str:
 
 def _resolve(source: str, config: str, overrides: Sequence[str]) -> dict[str, Any]:
     parser = _parser()
-    with _blaming(source):
+    with refusing(source, _PLAINER):
         parsed = parser.parse_args([f"--config={config}", *map(_flag, overrides)])
         resolved: dict[str, Any] = json.loads(parser.dump(parsed, format="json", skip_unset=False))
     return resolved
+
+
+def on_device(config: dict[str, Any], device: str, instead_of: Container[str] | None = None) -> dict[str, Any]:
+    """A copy in which each stage that has a device, or one of `instead_of`, has this one. `auto` changes none."""
+    changed = copy.deepcopy(config)
+    for settings in (stage.get("init_args", {}) for stage in changed.values() if isinstance(stage, dict)):
+        if device != "auto" and "device" in settings and (instead_of is None or settings["device"] in instead_of):
+            settings["device"] = device
+    return changed
 
 
 def without_devices(config: Any) -> Any:
@@ -122,7 +114,7 @@ def _stage_parser(class_path: str) -> ArgumentParser:
 
 def build_stage(name: str, config: dict[str, Any]) -> Any:
     """The stage that one entry of a resolved config describes. Networks are loaded here."""
-    with _blaming(f"tracker.{name}"):
+    with refusing(f"tracker.{name}", _PLAINER):
         if not config.get("init_args") and not config.get("dict_kwargs"):
             return resolve_name(config["class_path"])()
         parser = _stage_parser(config["class_path"])
