@@ -1,7 +1,8 @@
-"""Starting or joining the processes of one `evaluate`, by Lightning's launcher and cluster environments."""
+"""Starting or joining the processes of one `evaluate`, by Lightning's cluster environments."""
 
 import os
 import socket
+import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -13,11 +14,12 @@ from typing import Any
 import cv2
 import torch
 from lightning_fabric.plugins import environments
-from lightning_fabric.strategies.launchers.subprocess_script import _SubprocessScriptLauncher
 from torch.distributed import DistError, PrefixStore, Store, TCPStore
 
 from lightning_vos.errors import InputError
+from lightning_vos.evaluation.scoring import usable_cores
 from lightning_vos.evaluation.team import PATIENCE, DismissedError, Follower, Leader, TeamError
+from lightning_vos.tracking.config import on_device
 
 MOST_DEVICES = 256
 _LOOPBACK = "127.0.0.1"
@@ -41,24 +43,16 @@ class Cluster:
 
     def threads(self) -> int:
         """This process's share of the cores, unless `OMP_NUM_THREADS` says."""
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
         if "OMP_NUM_THREADS" in os.environ:
             return torch.get_num_threads()
         if isinstance(self.environment, environments.SLURMEnvironment):  # It has shared them out already.
-            return min(int(os.environ.get("SLURM_CPUS_PER_TASK", 1)), cores)
-        return max(cores // self.devices, 1)
+            return min(int(os.environ.get("SLURM_CPUS_PER_TASK", 1)), usable_cores())
+        return max(usable_cores() // self.devices, 1)
 
     def on_own_device(self, config: dict[str, Any]) -> dict[str, Any]:
         """A tracker's config with this process's GPU wherever it leaves the choice open. Processes may share one."""
-        if not (gpus := torch.cuda.device_count()):
-            return config
-        own = f"cuda:{self.environment.local_rank() % gpus}"
-        return {
-            name: stage | {"init_args": stage["init_args"] | {"device": own}}
-            if isinstance(stage, dict) and stage.get("init_args", {}).get("device") in ("auto", "cuda")
-            else stage
-            for name, stage in config.items()
-        }
+        gpus = torch.cuda.device_count()
+        return on_device(config, f"cuda:{self.environment.local_rank() % gpus}", ("auto", "cuda")) if gpus else config
 
 
 def find_cluster(devices: int | None = None, nodes: int | None = None) -> Cluster:
@@ -161,15 +155,16 @@ def _connect(cluster: Cluster) -> Store:
 
 
 def _launch(cluster: Cluster, threads: int) -> dict[int, Popen]:
-    """Runs this program's command line again for each other device of this node."""
+    """Runs this program's command line again for each other device of this node.
+
+    Lightning's own launcher would kill this process when a child dies, before it could say why.
+    """
     if cluster.environment.creates_processes_externally:
         return {}
-    launcher, before = _SubprocessScriptLauncher(cluster.environment, cluster.devices, cluster.nodes), dict(os.environ)
-    os.environ["OMP_NUM_THREADS"] = str(threads)
-    try:
-        # `launch` would add an observer, which kills this process when a child dies, before it can say why.
-        launcher._call_children_scripts()
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
-    return dict(enumerate(launcher.procs, cluster.rank + 1))
+    # These are the variables by which `LightningEnvironment` places a process that it did not start.
+    shared = os.environ | {"MASTER_PORT": str(cluster.environment.main_port), "OMP_NUM_THREADS": str(threads)}
+    command = [sys.executable, *sys.orig_argv[1:]]
+    return {
+        cluster.rank + rank: Popen(command, env=shared | {"LOCAL_RANK": str(rank)})
+        for rank in range(1, cluster.devices)
+    }

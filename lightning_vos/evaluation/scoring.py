@@ -22,6 +22,10 @@ FORMAT_VERSION = 1
 _MOST_THREADS = 8
 
 
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def score_results(protocol: Protocol, results: Path) -> Scores:
     """Decodes no frames. Every sequence must have its result."""
     sequences = _annotated(protocol)
@@ -30,8 +34,7 @@ def score_results(protocol: Protocol, results: Path) -> Scores:
     def measure(sequence: Sequence) -> Any:
         return protocol.measure(sequence, protocol.files.read(results, sequence))
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    pool = ThreadPoolExecutor(min(cores, _MOST_THREADS))
+    pool = ThreadPoolExecutor(min(usable_cores(), _MOST_THREADS))
     try:
         records = list(pool.map(measure, sequences))
     finally:
