@@ -4,8 +4,12 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from lightning_vos.cli.flags import (
+    add_interval_flag,
+    chosen_interval,
+    chosen_sequences,
+)
 from lightning_vos.data.datasets import DATA_VARIABLE, LAYOUTS, Dataset, open_dataset
-from lightning_vos.errors import InputError
 from lightning_vos.evaluation.protocols import PROTOCOLS, Protocol, protocol_for
 from lightning_vos.evaluation.thinning import thinned
 
@@ -18,24 +22,18 @@ def add_benchmark_flags(parser: ArgumentParser) -> None:
     parser.add_argument("--sequences", metavar="A,B", help="only these")
     parser.add_argument("--every", type=int, default=1, metavar="N", help="only frames 0, N, 2N... of a set of masks")
     parser.add_argument("--protocol", metavar="P", help=f"{', '.join(PROTOCOLS)}; by default the dataset's own")
-    parser.add_argument("--eao-interval", metavar="LOW,HIGH", help="the lengths that EAO averages over, under resets")
+    add_interval_flag(parser)
     parser.add_argument("--plots", action="store_true", help="also draw the benchmark's plots into plots/")
     parser.add_argument("--out", required=True, metavar="DIR")
 
 
 def chosen_dataset(flags: Namespace) -> Dataset:
-    names = None if flags.sequences is None else [name.strip() for name in flags.sequences.split(",") if name.strip()]
-    return thinned(open_dataset(flags.dataset, flags.root, flags.split, names, flags.data), flags.every)
+    dataset = open_dataset(flags.dataset, flags.root, flags.split, chosen_sequences(flags), flags.data)
+    return thinned(dataset, flags.every)
 
 
 def chosen_protocol(flags: Namespace, dataset: Dataset) -> Protocol:
-    if flags.eao_interval is None:
-        return protocol_for(dataset, flags.protocol)
-    try:
-        low, high = map(int, flags.eao_interval.split(","))
-    except ValueError:
-        raise InputError(f"--eao-interval {flags.eao_interval}: expected two whole numbers, as in 100,356") from None
-    return protocol_for(dataset, flags.protocol, (low, high))
+    return protocol_for(dataset, flags.protocol, chosen_interval(flags))
 
 
 def present(report: dict[str, Any], flags: Namespace) -> None:

@@ -1,7 +1,6 @@
 """`cache`: what is kept between runs, and clearing it."""
 
-from argparse import ArgumentParser
-
+from lightning_vos.cli.plain_parser import PlainParser
 from lightning_vos.errors import InputError
 from lightning_vos.runs import atomic
 from lightning_vos.runs.cache import cache_dir, files_in
@@ -15,7 +14,7 @@ PARTS = {
 
 
 def main(arguments: list[str]) -> None:
-    parser = ArgumentParser(prog="lightning-vos cache", description="Show or clear work that can be done again.")
+    parser = PlainParser("lightning-vos cache", description="Show or clear work that can be done again.")
     parser.add_argument("action", nargs="?", choices=["show", "clear"], default="show")
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)}; all if none is named")
     flags = parser.parse_args(arguments)

@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from lightning_vos.cli.benchmark import add_benchmark_flags, chosen_dataset, chosen_protocol, present
+from lightning_vos.cli.flags import (
+    add_wandb_flag,
+)
 from lightning_vos.cli.parsing import parse_with_tracker
 from lightning_vos.errors import InputError
 from lightning_vos.evaluation.evaluate import ARCHIVE, assist, evaluate
 from lightning_vos.evaluation.stage_cache import StageCache
 from lightning_vos.evaluation.team import Follower, Leader
 from lightning_vos.parser import CommandParser
-from lightning_vos.runs.wandb_run import WandbMode
 from lightning_vos.studies.dashboard import log_evaluation
 from lightning_vos.tracking.config import build_tracker
 
@@ -25,7 +27,7 @@ def main(arguments: list[str]) -> None:
     parser = CommandParser(prog="lightning-vos evaluate", description=description)
     add_benchmark_flags(parser)
     parser.add_argument("--seed", type=int, default=0, help="for stages that draw random numbers")
-    parser.add_argument("--wandb", type=WandbMode, default="offline", help="nothing is sent unless online")
+    add_wandb_flag(parser)
     parser.add_argument("--cache", action="store_true", help="keep and reuse detections and masks, as sweeps do")
     parser.add_argument("--devices", type=int, metavar="N", help="processes on each node; 1, or srun's or torchrun's")
     parser.add_argument("--num-nodes", type=int, metavar="N", help="machines, which all see the same --out")

@@ -6,18 +6,18 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from lightning_vos.cli.plain_parser import PlainParser
 from lightning_vos.data.exports import DEFAULT_CATEGORY, write_coco, write_images, write_mot
 from lightning_vos.data.tracks import Tracks, read_tracks
 from lightning_vos.errors import InputError
-from lightning_vos.parser import CommandParser
 from lightning_vos.runs.folder import open_run
 from lightning_vos.runs.record import read_record
 
 OUTPUTS = {"coco": "coco.json", "mot": "mot", "images": "images"}
 
 
-def _parser() -> CommandParser:
-    parser = CommandParser(prog="lightning-vos export", description="Write tracks in other tools' formats.")
+def _parser() -> PlainParser:
+    parser = PlainParser("lightning-vos export", description="Write tracks in other tools' formats.")
     parser.add_argument("runs", nargs="+", metavar="RUN_DIR", help="the --out of `track`; its name is the video's")
     parser.add_argument("--format", choices=["coco", "mot"], help="if not both")
     parser.add_argument(

@@ -8,26 +8,26 @@ from lightning_vos.errors import InputError, without_passwords
 
 PROGRAM = "lightning-vos"
 
-# Command: (the module whose `main(arguments)` runs it, its line in the help).
+# Each is run by `main(arguments)` in the module of its name.
 COMMANDS = {
-    "track": ("track", "track objects through a video or a folder of images"),
-    "export": ("export", "write tracks as COCO JSON and as MOT text"),
-    "evaluate": ("evaluate", "run a tracker on a benchmark, and score it"),
-    "score": ("score", "score any tracker's saved results"),
-    "fit": ("fit", "train a network, or resume its training"),
-    "validate": ("validate", "measure a checkpoint on its config's validation data"),
-    "test": ("test", "measure a checkpoint on its config's test data"),
-    "reproduce": ("reproduce", "run the rows of a table, and write it"),
-    "sweep": ("sweep", "tune a tracker's or a training config's settings"),
-    "report": ("report", "compare runs on one page"),
-    "cache": ("cache", "show or clear the cache"),
-    "data": ("data", "list, download, verify or generate datasets"),
-    "trax": ("trax", "serve a tracker to the VOT toolkit"),
+    "track": "track objects through a video or a folder of images",
+    "export": "write tracks as COCO JSON and as MOT text",
+    "evaluate": "run a tracker on a benchmark, and score it",
+    "score": "score any tracker's saved results",
+    "fit": "train a network, or resume its training",
+    "validate": "measure a checkpoint on its config's validation data",
+    "test": "measure a checkpoint on its config's test data",
+    "reproduce": "run the rows of a table, and write it",
+    "sweep": "tune a tracker's or a training config's settings",
+    "report": "compare runs on one page",
+    "cache": "show or clear the cache",
+    "data": "list, download, verify or generate datasets",
+    "trax": "serve a tracker to the VOT toolkit",
 }
 
 
 def usage() -> str:
-    lines = "\n".join(f"  {name:<10}{summary}" for name, (_, summary) in COMMANDS.items())
+    lines = "\n".join(f"  {name:<10}{summary}" for name, summary in COMMANDS.items())
     return f"usage: {PROGRAM} COMMAND [--help]\n\nTrack and segment objects in video from a box.\n\n{lines}"
 
 
@@ -37,8 +37,7 @@ def dispatch(arguments: Sequence[str]) -> None:
     elif arguments[0] == "--version":
         print(importlib.import_module("importlib.metadata").version("lightning-vos"))
     elif arguments[0] in COMMANDS:
-        module, _ = COMMANDS[arguments[0]]
-        importlib.import_module(f"lightning_vos.cli.{module}").main(list(arguments[1:]))
+        importlib.import_module(f"lightning_vos.cli.{arguments[0]}").main(list(arguments[1:]))
     else:
         raise InputError(f"{arguments[0]}: no such command; choose from {', '.join(COMMANDS)}")
 

@@ -1,11 +1,11 @@
 """The flags that choose a tracker."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from jsonargparse import Namespace
 
+from lightning_vos.cli.flags import add_device_flag, chosen_device
 from lightning_vos.errors import InputError
 from lightning_vos.parser import CommandParser
 
@@ -14,7 +14,7 @@ _SETTING = "--tracker."
 
 def parse_with_tracker(parser: CommandParser, arguments: Sequence[str]) -> tuple[Namespace, dict[str, Any]]:
     """The command's own flags, and the config given by `--tracker`, `--tracker.SETTING` and `--device`."""
-    from lightning_vos.tracking.config import DEFAULT_TRACKER, resolve_tracker
+    from lightning_vos.tracking.config import DEFAULT_TRACKER, on_device, resolve_tracker
 
     parser.add_argument(
         "--tracker",
@@ -25,11 +25,7 @@ def parse_with_tracker(parser: CommandParser, arguments: Sequence[str]) -> tuple
     add_device_flag(parser)
     own, overrides = split_tracker_flags(arguments)
     parsed = parser.parse_args(own)
-    return parsed, on_device(resolve_tracker(parsed.tracker, overrides), parsed.device)
-
-
-def add_device_flag(parser: CommandParser) -> None:
-    parser.add_argument("--device", type=str, default="auto", help="cpu, cuda or cuda:N; auto takes a GPU if any")
+    return parsed, on_device(resolve_tracker(parsed.tracker, overrides), chosen_device(parsed))
 
 
 def split_tracker_flags(arguments: Sequence[str]) -> tuple[list[str], list[str]]:
@@ -45,13 +41,3 @@ def split_tracker_flags(arguments: Sequence[str]) -> tuple[list[str], list[str]]
         else:
             raise InputError(f"{argument}: needs a value")
     return own, overrides
-
-
-def on_device(config: dict[str, Any], device: str) -> dict[str, Any]:
-    """The config, changed so that every stage with a device has this one, unless it is `auto`."""
-    if not re.fullmatch(r"auto|cpu|cuda(:\d+)?", device):
-        raise InputError(f"--device {device}: expected auto, cpu, cuda or cuda:N")
-    for stage in config.values() if device != "auto" else ():
-        if isinstance(stage, dict) and "device" in stage.get("init_args", {}):
-            stage["init_args"]["device"] = device
-    return config

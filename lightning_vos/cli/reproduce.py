@@ -5,6 +5,14 @@ from pathlib import Path
 
 from jsonargparse import Namespace
 
+from lightning_vos.cli.flags import (
+    add_device_flag,
+    add_interval_flag,
+    add_wandb_flag,
+    chosen_device,
+    chosen_interval,
+    chosen_sequences,
+)
 from lightning_vos.data.datasets import DATA_VARIABLE
 from lightning_vos.errors import InputError
 from lightning_vos.parser import CommandParser
@@ -26,9 +34,9 @@ def _parser() -> CommandParser:
     add("--first", type=int, metavar="N", help="only the first N sequences of each set")
     add("--stand-in", action="store_true", help="measure on generated clips where a dataset is missing")
     repeated("--set", metavar="SETTING=VALUE", help="for every row that has it; fit.SETTING is for rows that train")
-    add("--eao-interval", metavar="LOW,HIGH", help="the lengths that EAO averages over, under resets")
-    add("--device", default="auto", help="cpu, cuda or cuda:N; auto takes a GPU if any")
-    add("--wandb", choices=["offline", "online", "disabled"], default="offline", help="nothing is sent unless online")
+    add_interval_flag(parser)
+    add_device_flag(parser)
+    add_wandb_flag(parser)
     return parser
 
 
@@ -37,13 +45,6 @@ def _by_dataset(flag: str, pairs: list[str]) -> dict[str, str]:
         if not all(pair.partition("=")):
             raise InputError(f"{flag} {pair}: name the dataset too, as in {flag} davis2016={pair}")
     return {name: value for name, _, value in (pair.partition("=") for pair in pairs)}
-
-
-def _interval(text: str) -> tuple[int, int]:
-    low, _, high = (part.strip() for part in text.partition(","))
-    if not (low.isdecimal() and high.isdecimal()):
-        raise InputError(f"--eao-interval {text}: expected LOW,HIGH in frames")
-    return int(low), int(high)
 
 
 def _check(flags: Namespace) -> None:
@@ -69,13 +70,13 @@ def main(arguments: list[str]) -> None:
         data=flags.data,
         roots=_by_dataset("--root", flags.root),
         splits=_by_dataset("--split", flags.split),
-        sequences=None if flags.sequences is None else [name.strip() for name in flags.sequences.split(",")],
+        sequences=chosen_sequences(flags),
         first=flags.first,
-        eao_interval=flags.eao_interval and _interval(flags.eao_interval),
+        eao_interval=chosen_interval(flags),
         stand_in=flags.stand_in,
         rows=flags.rows,
         changes=flags.set,
-        device=flags.device,
+        device=chosen_device(flags),
         wandb=flags.wandb,
     )
     plan, say = Plan(flags.table, options), partial(print, flush=True)

@@ -5,14 +5,23 @@ from argparse import Namespace
 from contextlib import chdir
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from lightning_vos.cli.parsing import add_device_flag, on_device, split_tracker_flags
+from lightning_vos.cli.flags import (
+    add_device_flag,
+    add_wandb_flag,
+    chosen_device,
+    chosen_sequences,
+)
+from lightning_vos.cli.parsing import split_tracker_flags
 from lightning_vos.configs import find_config
 from lightning_vos.data.datasets import DATA_VARIABLE
 from lightning_vos.errors import InputError, without_passwords
 from lightning_vos.parser import CommandParser
-from lightning_vos.runs.wandb_run import WandbMode
+
+if TYPE_CHECKING:
+    from lightning_vos.studies.sweep.spec import SweepSpec
+    from lightning_vos.studies.sweep.subject import Subject
 
 _ONE_SET = ("dataset", "root", "split", "sequences", "protocol")
 
@@ -29,7 +38,7 @@ def _parser() -> CommandParser:
     for name in _ONE_SET[1:]:
         parser.add_argument(f"--{name}", type=str, help="of --dataset, as for `evaluate`")
     parser.add_argument("--no-held-out", action="store_true", help="leave out the file's `report:` sets")
-    parser.add_argument("--wandb", type=WandbMode, default="offline", help="nothing is sent unless online")
+    add_wandb_flag(parser)
     parser.add_argument("--out", type=str, required=True, metavar="DIR")
     return parser
 
@@ -51,7 +60,7 @@ def main(arguments: list[str]) -> None:
         if "dataset" not in one_set:
             raise InputError(f"--{next(iter(one_set))}: needs --dataset")
         if "sequences" in one_set:
-            one_set["sequences"] = [name.strip() for name in flags.sequences.split(",") if name.strip()]
+            one_set["sequences"] = chosen_sequences(flags)
         spec = replace(spec, tune=[SweepSet(**one_set)])
     spec = replace(spec, trials=spec.trials if flags.trials is None else flags.trials)
     spec = replace(spec, report=[]) if flags.no_held_out or one_set else spec
@@ -59,26 +68,26 @@ def main(arguments: list[str]) -> None:
     _present(sweep(path.stem, spec, subject, out, flags.storage, flags.wandb), list(spec.objectives), out)
 
 
-def _tracker(spec: Any, flags: Namespace, overrides: list[str], home: Path) -> Any:
+def _tracker(spec: "SweepSpec", flags: Namespace, overrides: list[str], home: Path) -> "Subject":
     from lightning_vos.evaluation.stage_cache import StageCache
     from lightning_vos.studies.sweep.space import as_flags
     from lightning_vos.studies.sweep.trackers import TrackerSubject
-    from lightning_vos.tracking.config import override, resolve_tracker
+    from lightning_vos.tracking.config import on_device, override, resolve_tracker
 
-    config = resolve_tracker(flags.tracker or spec.tracker)
+    config = resolve_tracker(flags.tracker or str(spec.tracker))
     with chdir(home):
         config = override(config, as_flags(spec.set))
-    config = on_device(override(config, overrides), flags.device)
+    config = on_device(override(config, overrides), chosen_device(flags))
     return TrackerSubject(config, spec, flags.data and Path(flags.data).expanduser(), home, StageCache())
 
 
-def _fit(spec: Any, flags: Namespace, out: Path) -> Any:
+def _fit(spec: "SweepSpec", flags: Namespace, out: Path) -> "Subject":
+    from lightning_vos.studies.settings import fit_flags
     from lightning_vos.studies.sweep.fits import FitSubject
     from lightning_vos.studies.sweep.space import as_flags
 
-    given = {"data.folder": flags.data, "trainer.accelerator": None if flags.device == "auto" else flags.device}
-    settings = spec.set | {name: value for name, value in given.items() if value}
-    return FitSubject([f"--config={spec.fit}", *(f"--{flag}" for flag in as_flags(settings))], out / "fits")
+    own = [f"--config={spec.fit}", *(f"--{flag}" for flag in as_flags(spec.set))]
+    return FitSubject(own + fit_flags(flags.data, chosen_device(flags)), out / "fits")
 
 
 def _present(summary: dict[str, Any], objectives: list[str], out: Path) -> None:

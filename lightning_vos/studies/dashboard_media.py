@@ -24,7 +24,7 @@ def as_config(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def evaluation_config(result: Result) -> dict[str, Any]:
-    data = {key: result.content[key] for key in ("dataset", "split", "protocol")}
+    data = {key: result.content[key] for key in ("dataset", "split", "protocol", "every") if key in result.content}
     origin = {key: result.record.get(key) for key in ("device", "package_version", "git_commit")}
     return as_config(
         data | {"official_sequences": result.content["coverage"]["official"]} | settings_of(result) | origin
@@ -96,5 +96,5 @@ def _overlay(clip: Clip) -> wandb.Image:
             boxes[layer] = {"box_data": found, "class_labels": {0: "prediction", 1: "truth"}}
         else:
             masks[layer] = {"mask_data": shape, "class_labels": names}
-    caption = f"{clip.sequence.name}, frame {frame}"
+    caption = f"{clip.sequence.name}, frame {frame * clip.result.every}"
     return wandb.Image(image, caption=caption, masks=masks or None, boxes=boxes or None, file_type="jpg")

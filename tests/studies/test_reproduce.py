@@ -9,6 +9,8 @@ import yaml
 from lightning_vos.cli.main import main
 from lightning_vos.configs import find_config
 from lightning_vos.networks.checkpoint import find_weights
+from lightning_vos.studies.tables.fit_job import Fit
+from lightning_vos.studies.tables.options import Options
 from lightning_vos.tracking.tracker import Tracker
 from tests import tiny_benchmarks as tiny
 from tests.fakes import ColourDetector
@@ -266,6 +268,8 @@ def test_a_withheld_set_gives_the_archive_to_send(desk):
         ({}, ["--sequences", "a,c"], "--sequences c"),
         ({}, ["--set", "search.margin=1"], "no row of this table has"),
         ({}, ["--root", "davis2017=nowhere"], "nowhere: no such folder"),
+        ({}, ["--device", "gpu"], "--device gpu: expected auto, cpu"),
+        ({}, ["--eao-interval", "3"], "--eao-interval 3: expected two whole numbers"),
         ({}, ["--root", "somewhere"], "name the dataset"),
     ],
 )
@@ -273,6 +277,22 @@ def test_a_mistake_is_refused_before_any_work(desk, capsys, keys, flags, message
     desk.describe(**keys)
     assert message in refusal(capsys, desk.run, *flags)
     assert (desk.starts, desk.out.exists()) == (0, False)
+
+
+def test_a_set_may_keep_every_second_frame_and_the_table_says_so(desk):
+    desk.describe(sets=[DAVIS | {"every": 2}], rows=[COLOUR])
+    assert desk.run("--sequences", "b,")[0][-1] == "100.0"
+    assert sorted(path.stem for path in desk.out.glob("runs/*/results/b/*.png")) == ["00000", "00002", "00004"]
+    assert "one frame in 2" in desk.markdown and "Frame 2, the worst" in (desk.out / "index.html").read_text("utf-8")
+
+
+def test_a_row_trains_on_the_commands_device_which_does_not_rename_its_folder(tmp_path):
+    def job(device):
+        return Fit("row", Options(tmp_path, device=device), (), ["--config", "motion_prior_smoke"], 0)
+
+    second_gpu, cpu = job("cuda:1"), job("cpu")
+    assert [second_gpu.config["trainer"][key] for key in ("accelerator", "devices")] == ["cuda", [1]]
+    assert (cpu.config["trainer"]["accelerator"], cpu.folder) == ("cpu", second_gpu.folder)
 
 
 @pytest.mark.slow

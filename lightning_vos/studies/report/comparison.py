@@ -23,7 +23,7 @@ def benchmark_of(result: Result) -> str:
     content, root = result.content, result.record["identity"].get("root")
     words = " ".join(filter(None, (content["dataset"], content["split"])))
     words += f" in {root}" if root and content["dataset"] in ("folder", "synthetic") else ""
-    words += f", one frame in {content['every']}" if "every" in content else ""
+    words += f", one frame in {result.every}" if result.every > 1 else ""
     lengths = ", EAO over {}–{}".format(*content["eao_interval"]) if "eao_interval" in content else ""
     return f"{words}, {content['protocol']}{lengths}"
 

@@ -42,6 +42,11 @@ class Result:
     def metrics(self) -> dict[str, float]:
         return self.content["metrics"]
 
+    @property
+    def every(self) -> int:
+        """It saw one frame in so many."""
+        return self.content.get("every", 1)
+
     @cached_property
     def sequences(self) -> dict[str, dict[str, float]]:
         """Those in which any frame counts."""

@@ -50,7 +50,9 @@ def _strip(worst: Clip, captions: dict[Result, str]) -> Strip:
         for result, caption in captions.items()
     ]
     among = f" of up to {MASKS_READ} spread over the sequence" if worst.has_masks else " with a box"
-    return Strip(sequence.name, f"Frame {frame}, the worst{among} for {worst.result.label}.", pictures)
+    return Strip(
+        sequence.name, f"Frame {frame * worst.result.every}, the worst{among} for {worst.result.label}.", pictures
+    )
 
 
 def _draw(image: Image, truth: Labels | Regions, prediction: Labels | Regions) -> bytes:

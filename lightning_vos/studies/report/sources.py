@@ -19,7 +19,7 @@ class Sources:
         """With the run's own sequences. Raises `InputError` or `OSError` if the data has moved."""
         identity, content = result.record["identity"], result.content
         names, interval = frozenset(content["sequences"]), tuple(content.get("eao_interval", ()))
-        every = content.get("every", 1)
+        every = result.every
         key = content["dataset"], identity["root"], content["split"], content["protocol"], interval, names, every
         if key not in self._opened:
             # Where targets are followed one at a time, a video's second one is scored as NAME.2.

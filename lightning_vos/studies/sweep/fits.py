@@ -44,8 +44,8 @@ class FitSubject:
 
     def __post_init__(self) -> None:
         self.start = self.configured({})
-        trainer = self.start["trainer"]
-        if trainer["devices"] != 1 or trainer["num_nodes"] != 1:
+        devices, nodes = (self.start["trainer"][key] for key in ("devices", "num_nodes"))
+        if (len(devices) if isinstance(devices, list) else devices) != 1 or nodes != 1:
             raise InputError("trainer.devices: a trial trains on one device; for more, start a worker for each")
         if not self.start["data"]["init_args"].get("test"):
             self.notes.append("The config has no data.test, so there are no held-out scores.")

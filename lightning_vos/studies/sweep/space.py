@@ -4,12 +4,12 @@ import json
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 from optuna import Trial
 
-from lightning_vos.errors import InputError
+from lightning_vos.errors import InputError, naming
+from lightning_vos.studies.settings import holder
 
 Settings = dict[str, Any]
 """A value for each name in the space."""
@@ -27,20 +27,6 @@ class Range:
 
 def paths(name: str) -> list[str]:
     return [path.strip() for path in name.split(",")]
-
-
-def holder(config: dict[str, Any], path: str) -> tuple[dict[str, Any], str]:
-    """The mapping that has the setting, and its key there. `init_args` may be left out of the path."""
-    node: Any = config
-    parts = [part for part in path.split(".") if part != "init_args"]
-    for depth, part in enumerate(parts):
-        node = node.get("init_args", {}) if isinstance(node, dict) and "class_path" in node else node
-        if not isinstance(node, dict) or part not in node:
-            owner, known = ".".join(parts[:depth]) or "the config", list(node) if isinstance(node, dict) else []
-            listed = ", ".join(get_close_matches(part.lower(), known) or known) or "none"
-            raise InputError(f"space: {path} is no setting; {owner} has {listed}")
-        parent, node = node, node[part]
-    return parent, part
 
 
 def as_flags(settings: Mapping[str, Any]) -> list[str]:
@@ -86,7 +72,8 @@ class Space:
     ) -> None:
         self.given, self.start, self._whole = dict(given), {}, set[str]()
         for name, values in self.given.items():
-            starts = [place[key] for place, key in (holder(config, path) for path in paths(name))]
+            with naming("space"):
+                starts = [place[key] for place, key in (holder(config, path) for path in paths(name))]
             if any(each != starts[0] for each in starts):  # The first trial would not be the config as it is.
                 listed = " and ".join(map(str, starts))
                 raise InputError(f"space: {name} share a value, but start from {listed}; give them one under `set:`")
@@ -109,7 +96,7 @@ class Space:
             raise InputError(f"space: {name} is on a log scale, which needs low above 0 and no step")
         if span.step is not None and not 0 < span.step <= span.high - span.low:
             raise InputError(f"space: {name} has the step {span.step:g}, which must be above 0 and within the range")
-        if self._is_whole(name) and any(each % 1 for each in (span.low, span.high, span.step or 1)):
+        if name in self._whole and any(each % 1 for each in (span.low, span.high, span.step or 1)):
             raise InputError(f"space: {name} takes whole numbers, and so must its low, high and step")
 
     def _check_pair(self, name: str, low: Any, high: Any) -> None:
@@ -121,11 +108,8 @@ class Space:
                 f"and add step: {high - low:g} to try only those two"
             )
 
-    def _is_whole(self, name: str) -> bool:
-        return name in self._whole
-
     def _typed(self, name: str, value: float) -> float:
-        return int(value) if self._is_whole(name) else float(value)
+        return int(value) if name in self._whole else float(value)
 
     def corners(self) -> Iterator[Settings]:
         """A few settings that between them have every choice, and both ends of every range."""
@@ -153,7 +137,7 @@ class Space:
         if not isinstance(span, Range):
             labels = [_label(choice) for choice in span]
             return span[labels.index(trial.suggest_categorical(name, labels))]
-        if self._is_whole(name):
+        if name in self._whole:
             return trial.suggest_int(name, int(span.low), int(span.high), step=int(span.step or 1), log=span.log)
         return trial.suggest_float(name, span.low, span.high, step=span.step, log=span.log)
 

@@ -20,7 +20,8 @@ from lightning_vos.evaluation.timing import milliseconds_a_frame
 from lightning_vos.metrics.scores import Scores, Values, mean_of
 from lightning_vos.runs import atomic
 from lightning_vos.runs.record import provenance_fields, read_record
-from lightning_vos.studies.sweep.space import Settings, as_flags, holder, paths
+from lightning_vos.studies.settings import holder
+from lightning_vos.studies.sweep.space import Settings, as_flags, paths
 from lightning_vos.studies.sweep.spec import SweepSet, SweepSpec, terms
 from lightning_vos.studies.sweep.subject import Outcome, Progress
 from lightning_vos.tracking.config import build_stage, build_tracker, override, without_devices

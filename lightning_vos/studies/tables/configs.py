@@ -1,21 +1,19 @@
 """A row's tracker and training, resolved with the table's and the command's changes."""
 
-import copy
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from lightning_vos.errors import InputError
 from lightning_vos.networks import hub
 from lightning_vos.networks.checkpoint import SHIPPED, find_weights
 from lightning_vos.runs.source import texts_in
+from lightning_vos.studies.settings import Config, setting
 from lightning_vos.studies.tables.spec import Row, Training, beside
-from lightning_vos.tracking.config import resolve_tracker
+from lightning_vos.tracking.config import on_device, resolve_tracker
 from lightning_vos.tracking.stages import STAGES
-
-Config: TypeAlias = dict[str, Any]
 
 FIT = "fit."
 """Begins a change that is for the rows' training, and not for their trackers."""
@@ -35,27 +33,15 @@ def weights_digest(name: str) -> list[str] | None:
         return [hub.sha256(file) for file in sorted(Path(name).expanduser().glob("*.safetensors"))] or None
 
 
-def holder(config: Config, key: str) -> Config | None:
-    """The mapping that holds a setting such as `search.margin`, if the tracker has that setting."""
-    *parents, last = (part for part in key.split(".") if part != "init_args")
-    node: Any = config
-    for part in parents:
-        node = (node.get(part) or {}).get("init_args", {}) if isinstance(node.get(part), dict | None) else {}
-    return node if last in node and (parents or last not in STAGES or node[last] is not None) else None
+def _has_setting(config: Config, key: str) -> bool:
+    """A stage that a row goes without is none, or a change for all rows would add it."""
+    return bool(config[key]) if key in STAGES else setting(config, key, ...) is not ...
 
 
-def with_setting(config: Config, key: str, value: Any) -> Config:
-    changed = copy.deepcopy(config)
-    if (node := holder(changed, key)) is None:
-        raise InputError(f"the tracker has no setting {key}")
-    node[key.rpartition(".")[2]] = value
-    return changed
-
-
-def split_setting(setting: str) -> tuple[str, str]:
-    key, equals, value = setting.partition("=")
+def split_setting(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
     if not (key.strip() and equals):
-        raise InputError(f"{setting}: expected SETTING=VALUE, as in rescorer=null")
+        raise InputError(f"{text}: expected SETTING=VALUE, as in rescorer=null")
     return key.strip(), value.strip()
 
 
@@ -80,16 +66,14 @@ class Resolver:
         settings = [*map(self._anchored, (*more, *row.settings)), *["detector.results=."] * bool(row.boxes_of)]
         config, made = self._resolve(name, *settings), list[str]()
         for change in self.changes:
-            if holder(config, split_setting(change)[0]) is not None:
+            if _has_setting(config, split_setting(change)[0]):
                 self.used.add(change)
                 before, config = config, self._resolve(name, *settings, *made, change)
                 made += [change] * (config != before)
         for weights in values_of(config, "weights"):
             if weights_digest(weights) is None and not _HUB_NAME.fullmatch(weights):
                 find_weights(weights)  # Says that they are not there.
-        for key in (f"{stage}.device" for stage in STAGES if self.device != "auto"):
-            config = with_setting(config, key, self.device) if holder(config, key) else config
-        return config, made
+        return on_device(config, self.device), made
 
     def fit(self, training: Training) -> tuple[list[str], list[str]]:
         """The arguments of `fit`, and those of `changes` that are among them."""
@@ -103,9 +87,9 @@ class Resolver:
             self._resolved[words] = resolve_tracker(words[0], words[1:])
         return self._resolved[words]
 
-    def _anchored(self, setting: str) -> str:
+    def _anchored(self, text: str) -> str:
         """With a path as its value made relative to the file. A shipped name always means the shipped weights."""
-        key, value = split_setting(setting)
+        key, value = split_setting(text)
         path = self.file.parent / value
         is_path = key.endswith(("weights", "results", "start_from", "folder")) and value and path.exists()
         return f"{key}={path.resolve() if is_path and not (SHIPPED / f'{value}.safetensors').exists() else value}"

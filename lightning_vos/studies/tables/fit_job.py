@@ -5,6 +5,7 @@ from typing import Any
 
 from lightning_vos.networks.checkpoint import EXPORT_NAME
 from lightning_vos.runs.record import read_record
+from lightning_vos.studies.settings import fit_flags
 from lightning_vos.studies.tables.jobs import Job, Workshop, with_hashes
 from lightning_vos.training import session
 from lightning_vos.training.launch import prepare, resolve_fit
@@ -18,9 +19,9 @@ class Fit(Job):
     seed: int
 
     def __post_init__(self) -> None:
-        data = [f"--data.folder={self.options.data}"] if self.options.data else []
-        # The row's own settings come after the data folder, so that they can name another.
-        self.arguments = [*self.arguments[:2], *data, *self.arguments[2:], f"--seed_everything={self.seed}"]
+        given = fit_flags(self.options.data, self.options.device)
+        # The row's own settings come after the command's, so that they can name another data folder.
+        self.arguments = [*self.arguments[:2], *given, *self.arguments[2:], f"--seed_everything={self.seed}"]
         self.config = resolve_fit(self.arguments)
 
     def identity(self) -> tuple[str, Any]:

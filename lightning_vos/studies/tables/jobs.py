@@ -18,7 +18,8 @@ from lightning_vos.runs import atomic
 from lightning_vos.runs.record import read_record
 from lightning_vos.runs.source import source_hash
 from lightning_vos.studies.report.paired import Pairing
-from lightning_vos.studies.tables.configs import Config, values_of, weights_digest
+from lightning_vos.studies.settings import Config
+from lightning_vos.studies.tables.configs import values_of, weights_digest
 from lightning_vos.studies.tables.options import Options
 from lightning_vos.tracking.stages import Homography
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from lightning_vos.training.logger import WandbMode
+from lightning_vos.runs.wandb_run import WandbMode
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import TypeVar, cast
 
 from lightning_vos.errors import InputError, naming
+from lightning_vos.studies.settings import Config, with_setting
 from lightning_vos.studies.tables.benches import Bench, Missing, open_bench
 from lightning_vos.studies.tables.columns import TIMES, Column
-from lightning_vos.studies.tables.configs import Config, Resolver, split_setting, with_setting
+from lightning_vos.studies.tables.configs import Resolver, split_setting
 from lightning_vos.studies.tables.fit_job import Fit
 from lightning_vos.studies.tables.jobs import Job, MeasuringJob
 from lightning_vos.studies.tables.options import Options

@@ -19,9 +19,9 @@ from lightning_vos.runs import atomic
 from lightning_vos.runs.folder import open_run
 from lightning_vos.runs.record import provenance_fields
 from lightning_vos.studies.report.paired import Pairing
+from lightning_vos.studies.settings import Config
 from lightning_vos.studies.tables.benches import Bench
 from lightning_vos.studies.tables.columns import Feed
-from lightning_vos.studies.tables.configs import Config
 from lightning_vos.studies.tables.jobs import MeasuringJob, Workshop, reading, with_hashes
 from lightning_vos.tracking.config import build_tracker, without_devices
 from lightning_vos.tracking.learned_motion import LearnedPrior
@@ -48,9 +48,8 @@ class FedPrior(MeasuringJob):
     def __post_init__(self) -> None:
         self.stages = {name: self.tracker[name] for name in ("camera", "motion")}
         self.targets = [each for sequence in self.bench.dataset.sequences for each in sequence.by_object()]
-        if self.kalman == "network" and not (self.stages["motion"] or {}).get("class_path", "").endswith(
-            "LearnedPrior"
-        ):
+        prior = (self.stages["motion"] or {}).get("class_path", "")
+        if self.kalman == "network" and not prior.endswith(LearnedPrior.__name__):
             raise InputError("kalman: network needs a tracker with the learned prior")
 
     def identity(self) -> tuple[str, Any]:

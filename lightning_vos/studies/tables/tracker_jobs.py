@@ -27,8 +27,8 @@ from lightning_vos.runs.record import provenance_fields
 from lightning_vos.runs.source import named_files, source_hash
 from lightning_vos.studies.report.folders import Result, read_result
 from lightning_vos.studies.report.paired import Pairing
+from lightning_vos.studies.settings import Config, setting, with_setting
 from lightning_vos.studies.tables.benches import Bench
-from lightning_vos.studies.tables.configs import Config, holder, with_setting
 from lightning_vos.studies.tables.jobs import MeasuringJob, Workshop, reading, with_hashes
 from lightning_vos.tracking.config import build_tracker, without_devices
 from lightning_vos.tracking.tracker import Tracker
@@ -67,7 +67,7 @@ class Evaluation(MeasuringJob):
 
     @property
     def fine_tunes(self) -> bool:
-        return bool((holder(self.tracker, "segmenter.fine_tune") or {}).get("fine_tune"))
+        return bool(setting(self.tracker, "segmenter.fine_tune"))
 
     @cached_property
     def files(self) -> list[tuple[str, int, int]]:
