@@ -11,8 +11,9 @@ import numpy as np
 import PIL.Image
 from pycocotools import mask as rle
 
+from lightning_vos.data.image_files import ImageFiles
 from lightning_vos.data.tracks import Tracks
-from lightning_vos.data.video import ImageFiles, open_video
+from lightning_vos.data.video import Video, open_video
 from lightning_vos.errors import InputError
 from lightning_vos.geometry import boxes
 from lightning_vos.runs import atomic
@@ -108,7 +109,7 @@ def write_images(folder: Path, tracks: Tracks, on_frame: Callable[[], object] = 
     """The frames that were tracked, upright, as `folder/NAME/00000.jpg`."""
     source, count = tracks.source, 0
     if tracks.frame_files and source.is_dir():
-        video: Any = ImageFiles(source, [source / name for name in tracks.frame_files])
+        video: Video = ImageFiles(source, [source / name for name in tracks.frame_files])
     else:
         video = open_video(source)
     with atomic.atomic_path(folder / tracks.name) as partial, closing(video.frames()) as images:

@@ -21,7 +21,8 @@ from lightning_vos.runs import atomic
 from lightning_vos.runs.background import BackgroundWriter
 
 BOXES = "boxes.csv"
-_COLUMNS = ("frame", "object", "x", "y", "w", "h", "confidence", "present")
+BOXES_HEADER = "frame,object,x,y,w,h,confidence,present"
+_COLUMNS = BOXES_HEADER.split(",")
 
 
 class MaskFiles:
@@ -41,7 +42,7 @@ class MaskFiles:
                     for key, (box, confidence) in (each.boxes or {}).items():
                         numbers = ",".join(f"{value:.4f}" for value in (*boxes.to_xywh(box), confidence))
                         rows.append(f"{_frame_number(sequence, each.frame)},{key},{numbers},1")
-            (folder / BOXES).write_text("\n".join([",".join(_COLUMNS), *rows]) + "\n")
+            (folder / BOXES).write_text("\n".join([BOXES_HEADER, *rows]) + "\n")
 
     def read(self, results: Path, sequence: Sequence) -> Iterator[Segmentation]:
         """The frames that are scored, decoded one at a time once all are known to be there."""
@@ -87,7 +88,7 @@ def read_boxes(path: Path) -> dict[int, dict[int, tuple[Box, float]]]:
     rows = (row for row in reader if "".join(row).strip())
     header = [name.strip().lower() for name in next(rows, ())]
     if missing := [name for name in _COLUMNS if name not in header]:
-        raise InputError(f"{path}: has no column {missing[0]}; its first line must name {','.join(_COLUMNS)}")
+        raise InputError(f"{path}: has no column {missing[0]}; its first line must name {BOXES_HEADER}")
     found: dict[int, dict[int, tuple[Box, float]]] = defaultdict(dict)
     for row in rows:
         try:
@@ -95,5 +96,5 @@ def read_boxes(path: Path) -> dict[int, dict[int, tuple[Box, float]]]:
             if int(present) and np.isfinite(xywh).all() and min(xywh[2:]) > 0:
                 found[int(frame)][int(key)] = boxes.from_xywh(xywh), confidence
         except (ValueError, IndexError, OverflowError):
-            raise InputError(f"{path}, line {reader.line_num}: expected {','.join(_COLUMNS)}, as numbers") from None
+            raise InputError(f"{path}, line {reader.line_num}: expected {BOXES_HEADER}, as numbers") from None
     return found

@@ -1,6 +1,8 @@
 """A video's frames in any order, and backwards, in bounded memory."""
 
 import os
+import shutil
+import tempfile
 import threading
 import zlib
 from bisect import bisect_right
@@ -8,18 +10,22 @@ from collections import abc
 from collections.abc import Generator, Iterator
 from contextlib import closing, suppress
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from av import VideoFrame
 from av.video.reformatter import VideoReformatter
 
+from lightning_vos.data.disk_stack import DiskStack
+from lightning_vos.data.image_files import ImageFiles
 from lightning_vos.data.text_files import check_length
-from lightning_vos.data.video import ImageFiles, Video, VideoFile
+from lightning_vos.data.video import Video, VideoFile
 from lightning_vos.errors import InputError
 from lightning_vos.geometry.masks import Image
 
 BACKWARD_BYTES = 2**29
+_MOST_STRETCHES = 16  # Between two key frames. At 4K that is more than x264's 250 frames, so few videos need the disk.
 _KEY_SPACING = 8  # Where every frame is a key frame, checksums of all would cost more than they save.
 
 
@@ -67,6 +73,11 @@ class VideoFrames(abc.Sequence[Image]):
                 if number >= start:
                     yield self.video.upright(frame, reformatter)
         raise InputError(f"{self.video.path}: has frames 0 to {number}, and frame {max(start, number + 1)} is needed")
+
+    def key_before(self, start: int) -> int:
+        """The frame that decoding has to begin with, as far as is known, to reach that one."""
+        with closing(self._decode(start)) as frames:
+            return next(frames)[0]
 
     def _decode(self, start: int) -> Generator[tuple[int, VideoFrame], None, None]:
         known = bisect_right(self._keys, start, key=lambda key: key.number)
@@ -120,15 +131,33 @@ if hasattr(os, "register_at_fork"):  # A loader's worker would share the file's 
     os.register_at_fork(before=_CURSOR.close)
 
 
-def backwards(video: Video, last: int, most_bytes: int = BACKWARD_BYTES) -> Generator[Image, None, None]:
-    """Frames `last` down to 0. A file is decoded in stretches of `most_bytes`, each from the key frame before it."""
+def backwards(
+    video: Video, last: int, most_bytes: int = BACKWARD_BYTES, scratch: Path | None = None
+) -> Generator[Image, None, None]:
+    """Frames `last` down to 0. A file is decoded in stretches of `most_bytes`, each from the key frame before it.
+
+    Where that key frame is far back, all the frames from it on wait on disk instead, so that they are decoded once.
+
+    Args:
+        scratch: the folder that they wait in, if not the system's. They take at most half of its free space.
+    """
     if isinstance(video, ImageFiles):
         yield from map(video.frame, range(last, -1, -1))
         return
     assert isinstance(video, VideoFile)
-    frames, room = VideoFrames(video), max(most_bytes // (3 * video.size[0] * video.size[1]), 1)
-    for end in range(last + 1, 0, -room):
-        with closing(frames.starting_at(max(end - room, 0))) as images:
-            stretch = list(islice(images, min(room, end)))
-        while stretch:
-            yield stretch.pop()
+    frames, frame_bytes, end = VideoFrames(video), 3 * video.size[0] * video.size[1], last + 1
+    room = max(most_bytes // frame_bytes, 1)
+    with closing(DiskStack[Image](scratch)) as on_disk:
+        while end:
+            start, far = max(end - room, 0), end - _MOST_STRETCHES * room
+            # No key frame is known before the first stretch has passed them all.
+            if end <= last and far > 0 and (key := frames.key_before(start)) < far:
+                disk_room = shutil.disk_usage(scratch or tempfile.gettempdir()).free // 2 // frame_bytes
+                start = min(start, max(key, end - disk_room))
+            stretch: DiskStack[Image] | list[Image] = on_disk if end - start > room else []
+            with closing(frames.starting_at(start)) as images:
+                for _ in range(start, end):
+                    stretch.append(next(images))
+            while stretch:
+                yield stretch.pop()
+            end = start

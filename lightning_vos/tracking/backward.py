@@ -1,15 +1,13 @@
 """Tracking each object both ways from its first prompt, with results in the order of the frames."""
 
-import pickle
-import tempfile
 from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from isal import isal_zlib
 
+from lightning_vos.data.disk_stack import DiskStack
 from lightning_vos.data.video import Video
 from lightning_vos.data.video_frames import backwards
 from lightning_vos.geometry.masks import Image, Labels
@@ -33,32 +31,26 @@ def track_both_ways(
 ) -> Generator[FrameResult, None, None]:
     """As `tracker.track(images, prompts)`, with each object also in the frames before its first prompt.
 
-    The backward pass comes first, and its results wait, compressed, in a file that has no name.
+    The backward pass comes first, and its results wait on disk.
 
     Args:
         images: the video's frames, forwards.
-        scratch: the folder for that file, if not the system's.
+        scratch: the folder that they wait in, if not the system's.
         on_backward: called at each frame of the backward pass.
     """
     firsts = {key: prompt for key, prompt in first_prompts(prompts).items() if prompt.frame > 0}
-    places = []  # Of each frame's record in the file, with frame 0's last.
-    with tempfile.TemporaryFile(dir=scratch) as spool:
+    with closing(DiskStack[tuple[Labels, dict[int, ObjectResult]]](scratch)) as waiting:
         if firsts:
             last = max(prompt.frame for prompt in firsts.values())
             mirrored = [replace(prompt, frame=last - prompt.frame) for prompt in firsts.values()]
-            with closing(prefetch(backwards(video, last))) as earlier:
+            with closing(prefetch(backwards(video, last, scratch=scratch))) as earlier:
                 for result in tracker.track(earlier, mirrored):
                     index = last - result.frame.index
                     objects = {key: found for key, found in result.objects.items() if index < firsts[key].frame}
-                    record = isal_zlib.compress(pickle.dumps((result.labels, objects)), 1)
-                    places.append((spool.tell(), spool.write(record)))
+                    waiting.append((result.labels, objects))
                     on_backward()
         for result in tracker.track(images, prompts):
-            if places:
-                offset, length = places.pop()
-                spool.seek(offset)
-                result = _joined(result, *pickle.loads(isal_zlib.decompress(spool.read(length))))
-            yield result
+            yield _joined(result, *waiting.pop()) if waiting else result
 
 
 def _joined(forward: FrameResult, labels: Labels, objects: dict[int, ObjectResult]) -> FrameResult:

@@ -8,8 +8,10 @@ from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
+from lightning_vos.data.image_files import ImageFiles
 from lightning_vos.data.images import write_labels
-from lightning_vos.data.video import ImageFiles, Video, open_video
+from lightning_vos.data.mask_results import BOXES, BOXES_HEADER
+from lightning_vos.data.video import Video, open_video
 from lightning_vos.data.video_writer import VideoWriter
 from lightning_vos.errors import InputError
 from lightning_vos.geometry import boxes
@@ -24,7 +26,7 @@ from lightning_vos.tracking.records import FrameResult, Prompt
 from lightning_vos.tracking.tracker import Tracker
 
 MOST_FRAMES = 10**7
-OUTPUTS = ["boxes.csv", "overlay.mp4", *(f"masks/{'[0-9]' * digits}.png" for digits in (5, 6, 7))]
+OUTPUTS = [BOXES, "overlay.mp4", *(f"masks/{'[0-9]' * digits}.png" for digits in (5, 6, 7))]
 
 
 def check_job(video: Video, prompts: Sequence[Prompt], out: Path, other_inputs: Sequence[Path] = ()) -> None:
@@ -125,8 +127,8 @@ class _ResultFiles:
     def __init__(self, out: Path, video: Video, rate: Fraction, draw: Callable[[FrameResult], Image] | None) -> None:
         self.frames, self.seconds, self._out, self._draw = 0, 0.0, out, draw
         with ExitStack() as stack:
-            self._table = stack.enter_context((out / "boxes.csv").open("w", encoding="ascii", newline=""))
-            self._table.write("frame,object,x,y,w,h,confidence,present\n")
+            self._table = stack.enter_context((out / BOXES).open("w", encoding="ascii", newline=""))
+            self._table.write(f"{BOXES_HEADER}\n")
             if draw is not None:
                 self._video = stack.enter_context(closing(VideoWriter(out / "overlay.mp4", video.size, rate)))
             self.opened = stack.pop_all()

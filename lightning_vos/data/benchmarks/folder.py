@@ -5,6 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from lightning_vos.data.benchmarks import davis, listing
+from lightning_vos.data.image_files import list_frames
 from lightning_vos.data.images import read_image
 from lightning_vos.data.lazy import LazyList
 from lightning_vos.data.painted_masks import is_painted, read_painted_mask
@@ -39,17 +40,19 @@ def _sequence(name: str, folder: Path, masks: Path) -> Sequence:
 
 
 def _frames(folder: Path) -> Frames:
-    # FFmpeg is slow to load, and other datasets never need it.
-    from lightning_vos.data.video import VideoFile, list_frames
-    from lightning_vos.data.video_frames import VideoFrames
-
     videos = listing.files(folder, VIDEO_SUFFIXES)
     for name in FRAME_FOLDERS:
         if listing.files(folder / name) and not (name == "." and videos):
             return LazyList(partial(read_image, upright=True), list_frames(folder / name))
     if len(videos) > 1:
         raise InputError(f"{folder}: has {len(videos)} videos; give each a folder of its own")
-    return VideoFrames(VideoFile(videos[0])) if videos else []
+    if not videos:
+        return []
+    # FFmpeg is slow to load, and other datasets never need it.
+    from lightning_vos.data.video import VideoFile
+    from lightning_vos.data.video_frames import VideoFrames
+
+    return VideoFrames(VideoFile(videos[0]))
 
 
 def _size(frames: Frames) -> tuple[int, int] | None:
