@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 from torch import nn
 
 from lightning_vos.errors import InputError
+from lightning_vos.networks import checkpoint
 from lightning_vos.networks.checkpoint import (
     HEADER_KEY,
-    MODULES_VARIABLE,
     SHIPPED,
     Network,
     find_weights,
@@ -23,6 +23,7 @@ from lightning_vos.networks.checkpoint import (
     read_checkpoint,
     save_network,
 )
+from lightning_vos.networks.described import MODULES_VARIABLE
 from lightning_vos.tracking.config import resolve_tracker
 
 
@@ -141,6 +142,17 @@ def test_a_flipped_bit_is_refused_or_changes_no_weight(tmp_path, name):
             assert all(torch.equal(loaded[key], wanted[key]) for key in wanted)
 
     check()
+
+
+@pytest.mark.parametrize("path", sorted(SHIPPED.glob("*.safetensors")), ids=lambda path: path.stem)
+def test_shipped_weights_are_read_whole_and_refused_with_a_flipped_bit(tmp_path, monkeypatch, path):
+    assert read_checkpoint(path.stem).tensors
+    content = bytearray(path.read_bytes())
+    content[-1] ^= 1
+    (tmp_path / path.name).write_bytes(content)
+    monkeypatch.setattr(checkpoint, "SHIPPED", tmp_path)
+    with pytest.raises(InputError, match=f"{path.name}: damaged: its hash is not the one in SHA256SUMS"):
+        read_checkpoint(path.stem)
 
 
 def test_an_unknown_name_lists_the_shipped_weights():
