@@ -165,6 +165,11 @@ class Sequence:
         return replace(self.annotations, regions={key: self.regions[key]}, starts={key: self.starts[key]})
 
 
+def files_of(read_masks: Callable[[], Labels]) -> list[Path]:
+    """The files behind one of `Annotations.masks`: the paths among its `partial`'s arguments."""
+    return [argument for argument in getattr(read_masks, "args", ()) if isinstance(argument, Path)]
+
+
 def ids_in(labels: Labels) -> list[int]:
     """The objects that an image of ids holds, in order."""
     return np.flatnonzero(np.bincount(labels[labels > 0])).tolist()

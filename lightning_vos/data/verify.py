@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from lightning_vos.data.datasets import LAYOUTS, open_dataset
 from lightning_vos.data.manifests import Manifest
-from lightning_vos.data.sequence import Sequence
+from lightning_vos.data.sequence import Sequence, files_of
 from lightning_vos.data.sources import open_sequences, root_for
 from lightning_vos.data.text_files import read_names
 from lightning_vos.errors import InputError
@@ -67,8 +67,7 @@ def _listed(manifest: Manifest, split: str, root: Path | None) -> abc.Iterable[s
 def _check(sequence: Sequence, deep: bool) -> None:
     frames = sequence.sources  # Counted against the annotations.
     for read in sequence.annotations.masks.values():
-        files = [argument for argument in getattr(read, "args", ()) if isinstance(argument, Path)]
-        if deep or not all(file.is_file() for file in files):
+        if deep or not all(file.is_file() for file in files_of(read)):
             read()
     for index in range(len(frames) if deep else 0):
         sequence.frame(index)

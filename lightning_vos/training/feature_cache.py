@@ -29,7 +29,7 @@ class FeatureCache:
 
     @classmethod
     def filled(cls, identity: object, count: int, batches: Callable[[], Iterable[Arrays]]) -> "FeatureCache":
-        """The cache of `count` items for this identity, made from `batches()` unless it is there already.
+        """The cache of `count` items for this identity, made from `batches()` unless it is there and whole.
 
         Args:
             identity: everything that determines the items, as plain data.
@@ -38,12 +38,18 @@ class FeatureCache:
         folder = cache_dir() / "features" / name
         folder.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(folder.with_suffix(".lock")):  # Other processes wait, and then find it done.
-            if not folder.is_dir():
-                for left_by_a_kill in folder.parent.glob(f"{atomic.PARTIAL_PREFIX}*{name}"):
-                    atomic.remove(left_by_a_kill)
+            if not cls(folder)._opens():
+                for damaged_or_partial in folder.parent.glob(f"*{name}"):
+                    atomic.remove(damaged_or_partial)
                 with atomic.atomic_path(folder) as partial:
                     _write(partial, count, batches())
         return cls(folder)
+
+    def _opens(self) -> bool:
+        try:
+            return bool(self._arrays)
+        except (ValueError, EOFError):  # A file is cut short, or its header is damaged.
+            return False
 
     @cached_property
     def _arrays(self) -> Arrays:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
-from lightning_vos.data.datasets import DATA_VARIABLE
+from lightning_vos.data.datasets import DATA_VARIABLE, LAYOUTS
 from lightning_vos.data.lazy import LazyList
-from lightning_vos.data.sequence import Sequence
+from lightning_vos.data.sequence import Sequence, files_of
 from lightning_vos.data.sources import open_sequences
 from lightning_vos.data.synthetic.sequences import as_sequence
 from lightning_vos.data.synthetic.settings import ClipSettings
@@ -25,7 +25,7 @@ class Source:
 
     Attributes:
         dataset: any name that `evaluate` takes, or imagenet_vid, youtube_bb, coco or mapillary.
-        split: the dataset's own split.
+        split: the dataset's own split. Without it, `train` under `train`, and elsewhere that of `evaluate`.
         root: its own folder, absolute or within the data folder, if it does not have its usual name there.
         weight: how often it is drawn from, beside the others and whatever its size.
         sequences: take only these.
@@ -44,7 +44,7 @@ class Source:
     generate: ClipSettings | None = None
     clips: int = 1000
 
-    def open(self, folder: str | None) -> list[Sequence]:
+    def open(self, folder: str | None, training: bool = False) -> list[Sequence]:
         if not 0 < self.weight < np.inf:
             raise InputError(f"{self.dataset}: its weight must be above 0, not {self.weight}")
         folder = folder or os.environ.get(DATA_VARIABLE)
@@ -52,7 +52,9 @@ class Source:
             raise InputError(f"--data.folder: give the folder that holds {self.dataset}, or set {DATA_VARIABLE}")
         if self.generate is None:
             root = self.root and Path(folder or "").expanduser() / Path(self.root).expanduser()
-            found = list(open_sequences(self.dataset, root, self.split, folder))
+            has_splits = self.dataset not in LAYOUTS or LAYOUTS[self.dataset].splits
+            split = self.split or ("train" if training and has_splits else None)
+            found = list(open_sequences(self.dataset, root, split, folder))
         elif self.dataset == "synthetic":
             found = [as_sequence(name, scene) for name, scene in fresh_scenes(self.generate, self.clips, 0).items()]
         else:
@@ -101,7 +103,7 @@ def _files(sequence: Sequence) -> list[Path]:
     sources = sequence.sources
     frames = sources.keys if isinstance(sources, LazyList) else sources if isinstance(sources, list) else []
     video = [sources.video.path] if hasattr(sources, "video") else []
-    of_masks = [argument for read in sequence.annotations.masks.values() for argument in getattr(read, "args", ())]
+    of_masks = [path for read in sequence.annotations.masks.values() for path in files_of(read)]
     return [path for path in (*frames, *video, *of_masks) if isinstance(path, Path)]
 
 
@@ -113,7 +115,7 @@ def _family(source: Source) -> str:
 def open_splits(sources: Mapping[str, list[Source]], wanted: list[str], folder: str | None) -> dict[str, Mix]:
     """The wanted splits. `train` loses every sequence that `val` or `test` has."""
     splits = list(sources) if "train" in wanted else wanted
-    parts = {split: [(source, source.open(folder)) for source in sources[split]] for split in splits}
+    parts = {split: [(source, source.open(folder, split == "train")) for source in sources[split]] for split in splits}
     if "train" in wanted:
         others = [part for split in splits if split != "train" for part in parts[split]]
         held = {(_family(source), sequence.name) for source, sequences in others for sequence in sequences}

@@ -52,6 +52,13 @@ def test_no_sequence_of_val_or_test_is_trained_on(folder):
         open_splits({"val": davis(sequences=["clip9"])}, ["val"], folder)
 
 
+def test_a_dataset_without_a_split_is_not_trained_on_the_one_that_is_scored(folder):
+    sources = {"train": [Source("davis2017"), Source("synthetic")], "val": [Source("got10k", "train")]}
+    (_, davis), (_, generated) = open_splits(sources, ["train"], folder)["train"].parts
+    assert [each.name for each in davis] == [f"clip{index}" for index in range(6)]
+    assert all("-train-" in each.name for each in generated)
+
+
 def test_shares_part_the_names_in_proportion():
     names = [f"video{index}" for index in range(2000)]
     tenth, rest = ({name for name in names if Source("any", share=s).takes(name)} for s in ((0, 0.1), (0.1, 1)))
@@ -146,3 +153,12 @@ def test_the_cache_gives_back_its_items_and_keeps_nothing_of_an_interrupted_fill
     np.testing.assert_array_equal([cache[index]["x"] for index in range(len(cache))], values)
     with pytest.raises(InputError, match=r"GB are free"):
         FeatureCache.filled("b", 10**15, batches)
+
+
+@pytest.mark.parametrize("kept", [0, 20, -1])
+def test_a_cache_that_was_cut_short_is_made_again(tmp_path, monkeypatch, kept):
+    monkeypatch.setenv("LIGHTNING_VOS_CACHE", str(tmp_path))
+    batches = [{"x": np.arange(5)}]
+    path = FeatureCache.filled("a", 5, lambda: batches).folder / "x.npy"
+    path.write_bytes(path.read_bytes()[:kept])
+    assert FeatureCache.filled("a", 5, lambda: batches)[4]["x"] == 4
