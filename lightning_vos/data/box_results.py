@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from lightning_vos.data.benchmarks import listing, otb
+from lightning_vos.data.benchmarks import lasot, listing, otb
 from lightning_vos.data.region_files import Code, format_regions, read_regions
 from lightning_vos.data.regions import Regions
 from lightning_vos.data.sequence import Sequence
@@ -90,7 +90,8 @@ class OtbFiles:
         atomic.write_text(self.place(results, sequence), _plain_boxes(runs[0], sequence, self.origin))
 
     def read(self, results: Path, sequence: Sequence) -> list[Trajectory]:
-        run = _read(self.place(results, sequence), len(sequence), optional=otb.UNSCORED.get(sequence.name, 0))
+        optional, trim = otb.UNSCORED.get(sequence.name, 0), sequence.name in lasot.OVERRUN
+        run = _read(self.place(results, sequence), len(sequence), optional=optional, trim=trim)
         return [replace(run, regions=run.regions.shifted(-self.origin))]
 
 
@@ -102,11 +103,11 @@ def _repeats(folder: Path, name: str) -> list[Path]:
     return list({path.stem: path for path in paths}.values())  # Text wins over binary, as in the toolkit.
 
 
-def _read(path: Path, length: int, resets: bool = False, optional: int = 0) -> Trajectory:
-    """A run of `length` frames, after `optional` more that the file may begin with."""
+def _read(path: Path, length: int, resets: bool = False, optional: int = 0, trim: bool = False) -> Trajectory:
+    """A run of `length` frames, after `optional` more that the file may begin with. `trim` drops any after it."""
     regions, codes, lines = read_regions(path)
-    if len(lines) == length + optional:
-        regions, codes, lines = regions[optional:], codes[optional:], lines[optional:]
+    kept = slice(optional if len(lines) == length + optional else 0, length if trim else None)
+    regions, codes, lines = regions[kept], codes[kept], lines[kept]
     check_length(path, len(lines), length, lines[-1])
     started, failed = np.cumsum(codes == Code.START), np.cumsum(codes == Code.FAILURE)
     running = started - failed

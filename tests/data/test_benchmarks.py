@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from lightning_vos.data.box_results import OtbFiles
 from lightning_vos.data.datasets import open_dataset
 from lightning_vos.data.images import write_labels
 from lightning_vos.data.video_writer import VideoWriter
@@ -96,6 +97,16 @@ def test_otb_is_counted_from_one_and_has_its_known_oddities(tmp_path):
     assert found["Human4"].target.boxes[0].tolist() == [8, 8, 24, 20]
     assert found["Tiger1"].target.boxes[0].tolist() == [13, 8, 29, 20]
     assert found["Jogging.2"].annotations.attributes == {"OPR", "OCC", "DEF"}
+
+
+def test_only_the_results_of_lasots_monkey_17_may_run_past_its_annotations(tmp_path):
+    def read(name):
+        (tmp_path / f"{name}.txt").write_text("".join(f"{x},1,4,4\n" for x in range(1, 8)))
+        return OtbFiles(origin=1).read(tmp_path, only("lasot", tiny.write_lasot(tmp_path / name, name, drifting(5))))
+
+    assert read("monkey-17")[0].regions.boxes[:, 0].tolist() == [0, 1, 2, 3, 4]
+    with pytest.raises(InputError, match="ends after 7 frames, and the sequence has 5"):
+        read("monkey-3")
 
 
 def test_lasot_and_got10k_targets_are_absent_where_their_labels_say(tmp_path):

@@ -10,6 +10,8 @@ from lightning_vos.data.sequence import Annotations, Sequence
 from lightning_vos.data.text_files import check_length, read_flags, read_names
 
 ATTRIBUTES = ("IV", "POC", "DEF", "MB", "CM", "ROT", "BC", "VC", "SV", "FOC", "FM", "OV", "LR", "ARC")
+OVERRUN = ("monkey-17",)
+"""Some published results for these go on past the last annotated frame, and toolkits score them up to it."""
 _LISTS = {"test": "testing_set.txt", "train": "training_set.txt"}
 
 
