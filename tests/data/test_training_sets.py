@@ -1,6 +1,7 @@
 import gzip
 import json
 import pickle
+import sqlite3
 
 import numpy as np
 import PIL.Image
@@ -108,6 +109,26 @@ def test_youtube_bb_labels_load_alone_also_as_a_spreadsheet_saves_them(tmp_path)
 def test_a_malformed_row_is_named_by_its_line(tmp_path):
     write_text(tmp_path / TABLE, ROWS + "abc,1000,19\n")
     with pytest.raises(InputError, match=f"{TABLE}:7"):
+        open_youtube_bb(tmp_path)
+
+
+def test_two_segments_of_one_name_are_refused(tmp_path):
+    write_text(tmp_path / TABLE, ROWS + "vanished000,1000,19,cat,0,present,0.0,1.0,0.0,1.0\n")
+    with pytest.raises(InputError, match=f"{TABLE}: gives one name to two"):
+        open_youtube_bb(tmp_path)
+
+
+def test_a_cache_that_cannot_be_written_is_named(tmp_path, monkeypatch):
+    connect = sqlite3.connect
+
+    def with_no_room(*arguments, **options):
+        database = connect(*arguments, **options)
+        database.execute("PRAGMA max_page_count = 1")
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", with_no_room)
+    write_text(tmp_path / TABLE, ROWS)
+    with pytest.raises(InputError, match=r"indexes: cannot hold the index .*disk is full"):
         open_youtube_bb(tmp_path)
 
 

@@ -31,7 +31,7 @@ class Index:
         try:
             return index, index._names()
         except InputError:  # Not made yet, or damaged.
-            index._build(read(source))
+            index._build(source, read(source))
             return index, index._names()
 
     def record(self, name: str) -> Any:
@@ -40,11 +40,16 @@ class Index:
     def _names(self) -> list[str]:
         return self._query("SELECT name FROM sequences ORDER BY name")
 
-    def _build(self, records: Iterable[tuple[str, Any]]) -> None:
-        with atomic.atomic_path(self.path) as partial, closing(sqlite3.connect(partial)) as database, database:
-            database.execute("PRAGMA journal_mode = OFF")
-            database.execute("CREATE TABLE sequences (name TEXT PRIMARY KEY, record TEXT)")
-            database.executemany("INSERT INTO sequences VALUES (?, ?)", ((n, json.dumps(r)) for n, r in records))
+    def _build(self, source: Path, records: Iterable[tuple[str, Any]]) -> None:
+        try:
+            with atomic.atomic_path(self.path) as partial, closing(sqlite3.connect(partial)) as database, database:
+                database.execute("PRAGMA journal_mode = OFF")
+                database.execute("CREATE TABLE sequences (name TEXT PRIMARY KEY, record TEXT)")
+                database.executemany("INSERT INTO sequences VALUES (?, ?)", ((n, json.dumps(r)) for n, r in records))
+        except sqlite3.IntegrityError:
+            raise InputError(f"{source}: gives one name to two images or segments") from None
+        except sqlite3.OperationalError as error:
+            raise InputError(f"{self.path.parent}: cannot hold the index of {source.name} ({error})") from None
 
     def _query(self, statement: str, *values: str) -> list[str]:
         try:
