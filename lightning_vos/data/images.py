@@ -5,18 +5,16 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
 from lightning_vos.errors import InputError
+from lightning_vos.geometry.boxes import Size
+from lightning_vos.geometry.masks import Image, Labels
 from lightning_vos.runs import atomic
-
-if TYPE_CHECKING:
-    from lightning_vos.geometry.boxes import Size
-    from lightning_vos.geometry.masks import Image, Labels
 
 IMAGE_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"})
 VOID = 255
@@ -44,20 +42,18 @@ def open_image(path: Path) -> Iterator[PIL.Image.Image]:
         raise InputError(f"{path}: cannot be read as an image ({error})") from None
 
 
-def image_size(path: Path) -> "Size":
+def image_size(path: Path) -> Size:
     """Width and height as stored, from the header alone."""
     with open_image(path) as image:
         return image.size
 
 
-def read_image(path: Path, upright: bool = False) -> "Image":
+def read_image(path: Path, upright: bool = False) -> Image:
     """RGB `uint8`, whatever the file's channels and depth.
 
     Args:
         upright: turn it as its EXIF tag says, as a viewer does. Benchmarks label the pixels as they are stored.
     """
-    import cv2  # Scoring reads labels alone, and need not wait for it.
-
     try:
         content = np.frombuffer(path.read_bytes(), np.uint8)
     except FileNotFoundError:
@@ -69,7 +65,7 @@ def read_image(path: Path, upright: bool = False) -> "Image":
     return np.asarray(image, np.uint8)
 
 
-def read_labels(path: Path) -> "Labels":
+def read_labels(path: Path) -> Labels:
     """A mask file's values as stored, read-only: palette indices, grey levels (so 0 and 255 too), or 0 and 1.
 
     Alpha is ignored. RGB must be grey, or in the colours of `PALETTE`, which give their ids.
@@ -91,7 +87,7 @@ def pack_colours(rgb: NDArray[np.uint8]) -> NDArray[np.int32]:
     return wide[..., 0] << 16 | wide[..., 1] << 8 | wide[..., 2]
 
 
-def _ids_of_colours(rgb: NDArray[np.uint8], path: Path) -> "Labels":
+def _ids_of_colours(rgb: NDArray[np.uint8], path: Path) -> Labels:
     if (rgb[..., 0] == rgb[..., 1]).all() and (rgb[..., 0] == rgb[..., 2]).all():
         return np.ascontiguousarray(rgb[..., 0])
     known, packed = pack_colours(PALETTE), pack_colours(rgb)
@@ -102,7 +98,7 @@ def _ids_of_colours(rgb: NDArray[np.uint8], path: Path) -> "Labels":
     return ids.astype(np.uint8)
 
 
-def encode_labels(labels: "Labels") -> bytes:
+def encode_labels(labels: Labels) -> bytes:
     """The bytes of an 8-bit palette PNG."""
     image, content = PIL.Image.fromarray(labels), io.BytesIO()
     image.putpalette(PALETTE.tobytes())
@@ -110,6 +106,6 @@ def encode_labels(labels: "Labels") -> bytes:
     return content.getvalue()
 
 
-def write_labels(path: Path, labels: "Labels") -> None:
+def write_labels(path: Path, labels: Labels) -> None:
     """A palette PNG, written atomically. Makes the folder if need be."""
     atomic.write_bytes(path, encode_labels(labels))

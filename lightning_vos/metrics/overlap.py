@@ -3,6 +3,7 @@
 Nothing is drawn. A convex shape covers one span of each row, so all frames' rows are counted in a few array steps.
 """
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -91,8 +92,6 @@ def _spans(corners: Array, origins: Array, rows: Array, low: float, high: float)
 
 def _drawn_overlap(first: Array, second: Array, window: NDArray[np.int64]) -> float:
     """For the rare four corners that cross or cave in."""
-    import cv2
-
     ours, theirs = np.zeros((2, *boxes.extent(window)[::-1]), np.uint8)  # type: ignore[arg-type]
     for canvas, corners in ((ours, first), (theirs, second)):
         cv2.fillPoly(canvas, [(corners - window[:2]).astype(np.int32)], [1])

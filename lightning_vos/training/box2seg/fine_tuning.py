@@ -1,6 +1,5 @@
 """First-frame fine-tuning (BoLTVOS-ft), with Box2Seg's loss and augmentations."""
 
-import copy
 import math
 
 import numpy as np
@@ -76,8 +75,8 @@ class FirstFrameTuner:
         self, encoder: Graph, framing: Framing, image: Image, mask: Mask, rng: np.random.Generator
     ) -> list[Tensor]:
         """The head's inputs, then the true masks, each with a row for each view."""
-        augment = copy.deepcopy(self.augmentations)  # It holds a generator, and another thread may be tuning too.
-        made = [cut(image, mask, framing), *(augment(image, mask, framing, rng) for _ in range(self.views - 1))]
+        made = [cut(image, mask, framing)]
+        made += [self.augmentations(image, mask, framing, rng) for _ in range(self.views - 1)]
         squares, boxes, truths = (torch.from_numpy(np.stack(column)) for column in zip(*made, strict=True))
         encoded = [map(_for_convolutions, encoder(part)) for part in squares.split(_ENCODED_AT_ONCE)]
         return [*(torch.cat(column) for column in zip(*encoded, strict=True)), boxes, truths]
