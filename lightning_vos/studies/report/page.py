@@ -12,7 +12,7 @@ import jinja2
 from lightning_vos.runs import atomic
 from lightning_vos.studies.report.blocks import Cell, Grid, Section, Table
 from lightning_vos.studies.report.folders import SCORING, TRAINING, Result, read_results
-from lightning_vos.studies.report.spreadsheet import csv_bytes
+from lightning_vos.studies.spreadsheet import csv_bytes
 
 PAGE = "index.html"
 _NUMBER = re.compile(r"[-+−–]?(\d.*)?")

@@ -1,9 +1,7 @@
 """The files of a sweep's folder that come from its trials."""
 
-import csv
-import io
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +9,7 @@ import yaml
 from optuna.trial import FrozenTrial, TrialState
 
 from lightning_vos.runs import atomic
-from lightning_vos.runs.cells import as_text
+from lightning_vos.studies.spreadsheet import csv_bytes
 from lightning_vos.studies.sweep.space import Settings
 
 FORMAT_VERSION = 1
@@ -61,7 +59,7 @@ def write_trials(
         for name in _OF_THE_BEST:
             atomic.remove(out / name)
     atomic.write_text(out / "trials.json", json.dumps(summary | {"trials": rows}))
-    atomic.write_text(out / "trials.csv", _table(rows, list(study["space"]), list(study["objectives"])))
+    atomic.write_bytes(out / "trials.csv", csv_bytes(_lines(rows, [*study["space"]], [*study["objectives"]])))
     atomic.remove(out / "front")
     files = [(f"front/{row['number']:05d}.yaml", row) for row in best if len(study["objectives"]) > 1]
     for name, row in files + [("best.yaml", row) for row in best[:1]]:
@@ -74,15 +72,10 @@ def _heading(row: dict[str, Any]) -> str:
     return f"# Trial {row['number']} of a sweep.\n"
 
 
-def _table(rows: list[dict[str, Any]], settings: list[str], objectives: list[str]) -> str:
+def _lines(rows: list[dict[str, Any]], settings: list[str], objectives: list[str]) -> Iterator[list[Any]]:
     metrics = list(dict.fromkeys([*objectives, *(name for row in rows for name in row["metrics"])]))
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    writer.writerow(map(as_text, ["number", "state", *settings, *metrics, "trial_seconds", "cache_misses", "error"]))
+    yield ["number", "state", *settings, *metrics, "trial_seconds", "cache_misses", "error"]
     for row in rows:
         values = [*map(row["settings"].get, settings), *map(row["metrics"].get, metrics)]
         cells = [json.dumps(value) if isinstance(value, dict | list) else value for value in values]
-        writer.writerow(
-            map(as_text, [row["number"], row["state"], *cells, row["seconds"], row["misses"], row.get("error")])
-        )
-    return text.getvalue()
+        yield [row["number"], row["state"], *cells, row["seconds"], row["misses"], row.get("error")]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from lightning_vos.studies.report import Table
-from lightning_vos.studies.report.spreadsheet import csv_bytes
+from lightning_vos.studies.spreadsheet import csv_bytes
 
 # An underscore within a word, and an ampersand that begins no entity, mean nothing in Markdown.
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#+-](?![\d.])|(?<=\d)[.)](?=\s)")

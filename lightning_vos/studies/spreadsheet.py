@@ -5,8 +5,7 @@ import io
 import re
 from collections.abc import Iterable
 
-from lightning_vos.runs.cells import as_text
-
+_FORMULA = re.compile(r"\s*[-=+@]|[\t\r]")
 _NUMBER = re.compile(r"[-+]\d+(\.\d+)?(e[-+]?\d+)?")
 
 
@@ -18,4 +17,6 @@ def csv_bytes(rows: Iterable[Iterable[object]]) -> bytes:
 
 
 def _inert(value: object) -> object:
-    return value if isinstance(value, str) and _NUMBER.fullmatch(value) else as_text(value)
+    if not isinstance(value, str) or _NUMBER.fullmatch(value):
+        return value
+    return f"'{value}" if _FORMULA.match(value) else value
