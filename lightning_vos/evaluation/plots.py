@@ -22,7 +22,7 @@ def draw_plots(report: dict[str, Any], title: str, folder: Path) -> None:
     """Every curve of a `metrics.json`, its scores by sequence and by group, and under resets the A–R plot."""
     metrics = report["metrics"]
     for name, curve in report["curves"].items():
-        with _plot(folder / f"{name}.png", title) as axes:
+        with plot_file(folder / f"{name}.png", title) as axes:
             keys = [key for key in _HEADLINES.get(name, (name,)) if key in metrics]
             axes.plot(curve["x"], curve["y"], label=", ".join(f"{key} {metrics[key]:.3f}" for key in keys))
             axes.set(xlabel=curve["x_label"], ylabel=curve["y_label"], ylim=(0, 1.02), xlim=(0, None))
@@ -30,7 +30,7 @@ def draw_plots(report: dict[str, Any], title: str, folder: Path) -> None:
                 axes.axvspan(*report["eao_interval"], alpha=0.15, label="averaged lengths")
             axes.legend()
     if "R" in metrics:
-        with _plot(folder / "accuracy_robustness.png", title) as axes:
+        with plot_file(folder / "accuracy_robustness.png", title) as axes:
             for name, values in {"all frames": metrics, **report["groups"]}.items():
                 robustness = math.exp(-_SENSITIVITY * values["R"] / 100)
                 axes.plot(robustness, values.get("A", np.nan), "*" if values is metrics else "o", label=name)
@@ -47,7 +47,7 @@ def _bars(rows: dict[str, dict[str, float]], path: Path, title: str) -> None:
         return
     names = sorted(rows, key=lambda name: rows[name].get(keys[0], 0))[:_MOST_BARS]
     cut = f"\nthe lowest {len(names)} of {len(rows)}" if len(names) < len(rows) else ""
-    with _plot(path, title + cut, height=1.8 + 0.22 * len(names)) as axes:
+    with plot_file(path, title + cut, height=1.8 + 0.22 * len(names)) as axes:
         places, thickness = np.arange(len(names)), 0.8 / len(keys)
         for number, key in enumerate(keys):
             values = [rows[name].get(key, np.nan) for name in names]
@@ -58,7 +58,8 @@ def _bars(rows: dict[str, dict[str, float]], path: Path, title: str) -> None:
 
 
 @contextmanager
-def _plot(path: Path, title: str, height: float = 4.8) -> Iterator[Axes]:
+def plot_file(path: Path, title: str, height: float = 4.8) -> Iterator[Axes]:
+    """Axes to draw on, which are then saved. Text is never taken for mathematics."""
     with rc_context({"text.parse_math": False, "axes.axisbelow": True}):
         figure = Figure((6.4, height), dpi=150, layout="constrained")
         axes = figure.subplots()

@@ -132,25 +132,12 @@ def _log_trials(folder: Path, mode: WandbMode, study: Study) -> None:
     chosen = study.notable(TRIAL_RUNS * 3 // 4)
     numbers = {trial["number"] for trial in chosen}
     chosen += spread([trial for trial in study.ranked if trial["number"] not in numbers], TRIAL_RUNS - len(chosen))
-    by_key, ledger, group = (
-        {f"trial {trial['number']}": trial for trial in chosen},
-        Ledger(folder),
-        folder.resolve().name,
-    )
+    by_key = {f"trial {trial['number']}": trial for trial in chosen}
+    ledger, group = Ledger(folder), folder.resolve().name
     for key in ledger.logged():
         if key.startswith("trial ") and key not in by_key:
             ledger.drop_offline(key)
     for key, trial in by_key.items():
         config, tags = as_config(trial["settings"]) | {"trial": trial["number"]}, study.roles(trial)
-        _once(
-            folder,
-            mode,
-            key,
-            trial,
-            partial(_log_trial, trial=trial),
-            "trial",
-            config,
-            name=key,
-            group=group,
-            tags=tags,
-        )
+        fill = partial(_log_trial, trial=trial)
+        _once(folder, mode, key, trial, fill, "trial", config, name=key, group=group, tags=tags)

@@ -1,6 +1,6 @@
 """One self-contained page that compares runs and shows studies."""
 
 from lightning_vos.studies.report.blocks import Table
-from lightning_vos.studies.report.page import render_report, write_report
+from lightning_vos.studies.report.page import write_report
 
-__all__ = ["Table", "render_report", "write_report"]
+__all__ = ["Table", "write_report"]

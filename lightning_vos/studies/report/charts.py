@@ -89,12 +89,7 @@ def intervals(metric: str, reference: str, differences: Mapping[str, Difference]
         "color": BLUE,
     }
     marker = {"size": 9, "color": BLUE, "symbol": ["circle" if each.interval else "circle-open" for each in found]}
-    trace: dict[str, Any] = {
-        "type": "scatter",
-        "mode": "markers",
-        "marker": marker,
-        "hoverinfo": "x",
-    }
+    trace: dict[str, Any] = {"type": "scatter", "mode": "markers", "marker": marker, "hoverinfo": "x"}
     trace |= {"x": [scale * each.value for each in found], "y": list(range(len(found))), "error_x": bars}
     xaxis = axis(f"{metric}, less that of {reference}", zeroline=True, zerolinecolor="#1c2530", rangemode="tozero")
     drawn = figure([trace], xaxis=xaxis, yaxis=named_rows(list(differences)), height=max(340, 80 + 20 * len(found)))

@@ -7,7 +7,6 @@ from lightning_vos.studies.report.blocks import Cell
 _MAIN = ("J&F", "J", "F", "J_box", "EAO", "A", "R", "failures", "F_score", "Pr", "Re", "AUC", "AO", "SR0.5", "SR0.75")
 _MAIN_TOO = ("precision", "normalised_precision")
 _PERCENT = ("J", "F", "AUC", "AO", "SR", *_MAIN_TOO)
-_FRACTIONS = ("F_score",)
 _LOWER_IS_BETTER = ("R", "failures", "ms", "J_decay", "F_decay")
 _FIXED = {"failures": 1, "ms": 1, **dict.fromkeys(("EAO", "A", "R", "F_score", "Pr", "Re"), 3)}
 
@@ -21,7 +20,7 @@ def main_metrics(names: Iterable[str]) -> list[str]:
 def factor(metric: str) -> int:
     """Papers give DAVIS's, OTB's and GOT-10k's scores in percent, and VOT's as fractions."""
     name = metric.rpartition("/")[2]
-    return 100 if name.startswith(_PERCENT) and name not in _FRACTIONS else 1
+    return 100 if name.startswith(_PERCENT) and name != "F_score" else 1
 
 
 def sign(metric: str) -> int:

@@ -6,12 +6,11 @@ from typing import Literal
 
 from lightning_vos.errors import InputError
 from lightning_vos.evaluation import motion_errors
+from lightning_vos.metrics import average_overlap, long_term, resets, segmentation, success
 
 TIMES = ("seconds", "fps")
-_MASKS = ("J&F", "J", "F", "J_box", "J_recall", "J_decay", "F_recall", "F_decay")
-_OVERLAPS = ("AO", "AO_by_sequence", "SR0.5", "SR0.75")
-_SUCCESS = ("AUC", "precision", "normalised_precision")
-_BY_PROTOCOL = {"resets": ("EAO", "A", "R", "failures"), "long-term": ("F_score", "Pr", "Re")}
+_MASKS, _OVERLAPS, _SUCCESS = segmentation.METRICS, average_overlap.METRICS, success.METRICS
+_BY_PROTOCOL = {"resets": resets.METRICS, "long-term": long_term.METRICS}
 _ONE_PASS = {
     **dict.fromkeys(("davis2016", "davis2017", "synthetic"), _MASKS),
     **dict.fromkeys(("vot2016", "vot2018", "ltb35", "got10k"), _OVERLAPS),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from lightning_vos.evaluation.plots import _plot
+from lightning_vos.evaluation.plots import plot_file
 
 
 class Point(NamedTuple):
@@ -15,7 +15,7 @@ class Point(NamedTuple):
 
 
 def draw_scatter(points: Sequence[Point], labels: tuple[str, str], title: str, log: bool, path: Path) -> None:
-    with _plot(path, title) as axes:
+    with plot_file(path, title) as axes:
         for published, label, marker in ((False, "measured", "o"), (True, "published", "x")):
             if chosen := [point for point in points if point.published == published]:
                 axes.scatter([each.x for each in chosen], [each.y for each in chosen], marker=marker, label=label)
