@@ -13,8 +13,9 @@ from lightning_vos.cli.flags import (
 )
 from lightning_vos.cli.parsing import parse_with_tracker
 from lightning_vos.errors import InputError
-from lightning_vos.evaluation.evaluate import ARCHIVE, assist, evaluate
+from lightning_vos.evaluation.evaluate import assist, evaluate
 from lightning_vos.evaluation.stage_cache import StageCache
+from lightning_vos.evaluation.submission import ARCHIVE
 from lightning_vos.evaluation.team import Follower, Leader
 from lightning_vos.parser import CommandParser
 from lightning_vos.studies.dashboard import log_evaluation

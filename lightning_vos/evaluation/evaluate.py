@@ -1,9 +1,7 @@
 """Running a tracker over a benchmark into an output folder, sequence by sequence, and scoring what it wrote."""
 
-import json
 import random
 import time
-import zipfile
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
@@ -13,26 +11,24 @@ import numpy as np
 from tqdm import tqdm
 
 from lightning_vos.data.datasets import Dataset
-from lightning_vos.data.mask_results import BOXES
 from lightning_vos.data.sequence import Sequence
 from lightning_vos.errors import InputError
 from lightning_vos.evaluation.protocols import Protocol
 from lightning_vos.evaluation.running import OnFrame
 from lightning_vos.evaluation.scoring import describe, score_results
+from lightning_vos.evaluation.submission import ARCHIVE, write_submission
 from lightning_vos.evaluation.team import Follower, Leader
 from lightning_vos.metrics.scores import Scores
 from lightning_vos.runs import atomic
 from lightning_vos.runs.folder import Run, open_run
-from lightning_vos.runs.record import RECORD_NAME, provenance_fields
+from lightning_vos.runs.record import RECORD_NAME, as_stored, provenance_fields
 from lightning_vos.tracking.config import without_devices
 
 if TYPE_CHECKING:
     from lightning_vos.tracking.tracker import Tracker
 
-ARCHIVE = "submission.zip"
 OUTPUTS = ["results", "metrics.json", "plots", ARCHIVE]
 _CARRIED = ("device", "weights", "provenance", "seconds", "frames", "cached", "processes")
-_ARCHIVE_ROOTS = {"youtubevos": "Annotations", "got10k": "."}
 _LISTING_DELAY = 90  # Seconds. An NFS client may trust its old listing of a folder for a minute.
 
 
@@ -58,7 +54,7 @@ def evaluate(
     """
     for sequence in protocol.sequences:
         len(sequence.sources)  # A folder with frames missing is refused now, and not hours into the run.
-    identity = _identity(dataset, protocol, config, seed)
+    identity = run_identity(dataset, protocol, config, seed)
     full, results = identity | {"tracker": config, "eao_interval": protocol.interval}, out / "results"
     # A run that finished nothing, say for a mistake in its flags, must not stand in the corrected command's way.
     resumed = any(path.is_file() and "/." not in f"/{path.relative_to(out).as_posix()}" for path in results.rglob("*"))
@@ -72,8 +68,7 @@ def evaluate(
             atomic.remove(out / name)
         _track(run, protocol, tracker, waiting, seed, leader)
         withheld = all(sequence.annotations.withheld for sequence in protocol.sequences)
-        if dataset.every == 1 and (dataset.name in _ARCHIVE_ROOTS or (withheld and dataset.name.startswith("davis"))):
-            _write_archive(protocol, results, _ARCHIVE_ROOTS.get(dataset.name, "."), out / ARCHIVE)
+        write_submission(dataset, protocol, out)
         began = time.perf_counter()
         note = "Not scored, as only the start of each sequence is annotated."
         scores = Scores({}, {}, notes=[note]) if withheld else score_results(protocol, results)
@@ -97,7 +92,7 @@ def assist(
     plan, by_name = follower.plan(), {sequence.name: sequence for sequence in protocol.sequences}
     if follower.rank >= len(plan["sequences"]):
         return
-    if plan["identity"] != json.loads(atomic.to_json(_identity(dataset, protocol, config, seed))):
+    if plan["identity"] != run_identity(dataset, protocol, config, seed):
         raise InputError("was given another dataset, tracker or seed than the first process")
     if missing := [name for name in plan["sequences"] if name not in by_name]:
         raise InputError(f"{dataset.root}: lacks {missing[0]}, which the first process has")
@@ -123,12 +118,12 @@ def seed_everything(seed: int) -> None:
         torch.cuda.manual_seed_all(seed)
 
 
-def _identity(dataset: Dataset, protocol: Protocol, config: dict[str, Any], seed: int) -> dict[str, Any]:
-    return dataset.identity() | {"protocol": protocol.name, "seed": seed, "tracker": without_devices(config)}
+def run_identity(dataset: Dataset, protocol: Protocol, config: dict[str, Any], seed: int = 0) -> dict[str, Any]:
+    return as_stored(dataset.identity() | {"protocol": protocol.name, "seed": seed, "tracker": without_devices(config)})
 
 
 def _provenance(tracker: "Tracker") -> dict[str, Any]:
-    return json.loads(atomic.to_json(provenance_fields(tracker.provenance())))
+    return as_stored(provenance_fields(tracker.provenance()))
 
 
 def _record_weights(run: Run, tracker: "Tracker", resumed: bool) -> None:
@@ -161,9 +156,8 @@ def _track(
 
     with tqdm(total=sum(map(len, sequences)), unit="frame", disable=None, leave=False) as bar:
         if leader:
-            sequences = sorted(
-                sequences, key=len, reverse=True
-            )  # So that no process is left with a long one at the end.
+            # Longest first, so that no process is left with a long one at the end.
+            sequences = sorted(sequences, key=len, reverse=True)
             plan = {key: run.record[key] for key in ("identity", "weights")}
             plan |= {"sequences": [each.name for each in sequences], "out": run.path.resolve()}
             leader.announce(plan, frames=bar.update, cost=add)
@@ -192,13 +186,3 @@ def _await_results(protocol: Protocol, results: Path) -> None:
     for sequence in protocol.sequences:
         while not protocol.files.place(results, sequence).exists() and time.monotonic() < deadline:
             time.sleep(1)
-
-
-def _write_archive(protocol: Protocol, results: Path, root: str, path: Path) -> None:
-    """The zip that the benchmark's server takes."""
-    with atomic.atomic_path(path) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as archive:
-        for sequence in protocol.sequences:
-            place = protocol.files.place(results, sequence)
-            for file in sorted(place.iterdir()):
-                if file.name != BOXES and not file.name.startswith("."):
-                    archive.write(file, Path(root, file.relative_to(results)))

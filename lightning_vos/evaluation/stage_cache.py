@@ -11,7 +11,7 @@ from lightning_vos.evaluation import protocols, running
 from lightning_vos.evaluation.protocols import Protocol
 from lightning_vos.metrics.segmentation import Measures
 from lightning_vos.runs.shelf import Shelf, Store, digest
-from lightning_vos.runs.source import named_files, source_hash, texts_in
+from lightning_vos.runs.source import code_hashes, named_files, source_hash
 from lightning_vos.tracking.cached_stages import CachedDetector, CachedSegmenter, detection_key
 from lightning_vos.tracking.config import build_stage, build_tracker, without_devices
 from lightning_vos.tracking.decision import Decision
@@ -89,8 +89,7 @@ class StageCache:
         stage = build_stage(name, config)
         if name != "segmenter" and (name != "detector" or getattr(stage, "uses_commit", True)):
             return stage, ""
-        modules = [text.rpartition(".")[0] for key, text in texts_in(config) if key == "class_path"]
-        code = [*map(source_hash, (*modules, CachedDetector.__module__))]
+        code = code_hashes(config, CachedDetector.__module__)
         provenance: dict[str, Any] = getattr(stage, "provenance", dict)()
         files = None if "weights" in provenance else named_files(config)
         shared = [config["class_path"], provenance, files, code, self._versions, self._seed]

@@ -1,7 +1,6 @@
 """A command's output folder: locked while in use, and never mixed with another run's work."""
 
 import errno
-import json
 import os
 import time
 from collections.abc import Iterator, Sequence
@@ -14,7 +13,7 @@ import filelock
 
 from lightning_vos.errors import InputError
 from lightning_vos.runs import atomic
-from lightning_vos.runs.record import RECORD_NAME, new_record, read_record
+from lightning_vos.runs.record import RECORD_NAME, as_stored, new_record, read_record
 
 _LOCK_NAME = ".lock"
 _NO_ROOM = errno.ENOSPC, errno.EDQUOT, errno.EFBIG  # A failed write names no file by itself.
@@ -57,7 +56,7 @@ def open_run(
         outputs: glob patterns of what the command writes. A folder that has such files but no record is refused.
         start_over: remove the outputs of an earlier run of this command, whatever its identity, and resume nothing.
     """
-    identity = json.loads(atomic.to_json(identity))
+    identity = as_stored(identity)
     with _naming_full_disk(path), locked(path):
         previous = _check_previous(path, command, None if start_over else identity, outputs)
         stale = list(_half_written(path) if previous else path.glob(f"{atomic.PARTIAL_PREFIX}*-{RECORD_NAME}"))

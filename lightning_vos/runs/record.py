@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from lightning_vos.errors import InputError
+from lightning_vos.runs.atomic import to_json
 
 RECORD_NAME = "run.json"
 FORMAT_VERSION = 1
@@ -41,6 +42,11 @@ def new_record(command: str, identity: dict[str, Any], config: dict[str, Any]) -
         "weights": {},
         "seconds": {},
     }
+
+
+def as_stored(value: Any) -> Any:
+    """As it comes back from JSON, to be compared with what a record has."""
+    return json.loads(to_json(value))
 
 
 def provenance_fields(by_stage: dict[str, dict[str, Any]]) -> dict[str, Any]:

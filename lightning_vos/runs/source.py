@@ -38,6 +38,12 @@ def named_files(config: Any, apart_from: tuple[str, ...] = ()) -> list[tuple[str
     return sorted((str(path), status.st_size, status.st_mtime_ns) for status, path in found)
 
 
+def code_hashes(config: Any, runner: str) -> dict[str, str]:
+    """By module: of the one that runs a config, and of those with the classes that it names at any depth."""
+    modules = {runner, *(text.rpartition(".")[0] for name, text in texts_in(config) if name == "class_path")}
+    return {module: source_hash(module)[:16] for module in sorted(modules)}
+
+
 @cache
 def source_hash(module: str) -> str:
     """Of the module and all that it imports, at any depth, from its own top-level package or from this one."""

@@ -165,6 +165,8 @@ def test_got10k_is_scored_on_val_and_zipped_for_test(tmp_path):
     root = tiny.write_got10k(tmp_path / "GOT", "val", {"v": drifting(4)})
     tiny.write_got10k(root, "test", {"t": drifting(4)})
     assert evaluate("got10k", root, tmp_path / "val")["metrics"]["AO"] == 1
+    evaluate("got10k", root, tmp_path / "resets", "--protocol", "resets")
+    assert not (tmp_path / "resets/submission.zip").exists()
     assert evaluate("got10k", root, tmp_path / "test", "--split", "test")["metrics"] == {}
     with zipfile.ZipFile(tmp_path / "test/submission.zip") as archive:
         assert archive.namelist() == ["t/t_001.txt", "t/t_time.txt"]

@@ -7,6 +7,7 @@ import yaml
 
 from lightning_vos.cli.main import main
 from lightning_vos.configs import PACKAGED
+from lightning_vos.runs import source
 from lightning_vos.studies.spec_files import read_spec
 from lightning_vos.studies.sweep.space import Space, as_flags
 from lightning_vos.studies.sweep.spec import SweepSpec
@@ -72,6 +73,21 @@ def test_more_trials_continue_the_study_as_if_unbroken_and_another_space_is_refu
     assert "holds a different run" in tiny.refusal(capsys, sweep, home, {"space": {"box_rule": ["upright"]}})
 
 
+def test_an_edit_of_a_stage_among_the_choices_is_refused_and_makes_another_study_in_a_shared_storage(
+    home, capsys, monkeypatch
+):
+    code = "from lightning_vos.tracking.best_score import BestScore\nclass Mine(BestScore): ...\n"
+    (home / "edited_stage.py").write_text(code)
+    monkeypatch.syspath_prepend(home)
+    changes, storage = {"space": {"rescorer": [None, "edited_stage.Mine"]}}, f"--storage={home / 'shared.log'}"
+    sweep(home, changes, storage, "--trials=2")
+    (home / "edited_stage.py").write_text(f"{code}Mine.patience = 3\n")
+    source.source_hash.cache_clear()  # As in a new process.
+    source._read.cache_clear()
+    assert "code.edited_stage was" in tiny.refusal(capsys, sweep, home, changes, storage, "--trials=3")
+    assert len(sweep(home, changes, storage, "--trials=1", out="anew")[1]["trials"]) == 1
+
+
 def test_two_objectives_give_the_trials_that_no_other_beats(home):
     summary, study = sweep(home, {"minimise": ["ms"]})
     points = {t["number"]: (t["metrics"]["J_box"], -t["metrics"]["ms"]) for t in study["trials"]}
@@ -106,7 +122,7 @@ def test_a_trial_that_fails_is_recorded_and_its_text_stays_text(home):
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(home)
         summary, _ = sweep(home, {"space": space, "tune": [{"dataset": "ltb35"}], "maximise": ["F_score"]})
-    rows = list(csv.DictReader((home / "out/trials.csv").open()))
+    rows = list(csv.DictReader((home / "out/trials.csv").read_text("utf-8-sig").splitlines()))
     assert all(
         (row["state"] == "failed") == (row["prompt"] == "mask") == ("only a box" in row["error"]) for row in rows
     )

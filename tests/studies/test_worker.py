@@ -3,7 +3,8 @@ import optuna
 import pytest
 from optuna.trial import TrialState, create_trial
 
-from lightning_vos.studies.sweep.worker import LatestMedianPruner, TrialWindow
+from lightning_vos.studies.sweep.window import TrialWindow
+from lightning_vos.studies.sweep.worker import LatestMedianPruner
 
 
 def open_study(*directions):

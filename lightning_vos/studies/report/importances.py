@@ -6,6 +6,7 @@ from typing import Any
 import optuna
 from optuna.distributions import BaseDistribution, CategoricalDistribution, FloatDistribution
 
+from lightning_vos.studies.quiet_optuna import quiet_optuna
 from lightning_vos.studies.report.trials import Study
 
 FEWEST_TRIALS = 20
@@ -24,12 +25,8 @@ def importances(study: Study, metric: str) -> dict[str, float]:
             )
     if len(trials) < FEWEST_TRIALS or len({trial.value for trial in trials}) < 2:
         return {}
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    try:
+    with quiet_optuna():
         rebuilt = optuna.create_study(direction="maximize" if study.objectives[metric] == "max" else "minimize")
-    finally:
-        optuna.logging.set_verbosity(verbosity)
     rebuilt.add_trials(trials)
     with warnings.catch_warnings(action="ignore"):  # Of ties, which give the zeros that are dropped below.
         raw = optuna.importance.get_param_importances(rebuilt, normalize=False)

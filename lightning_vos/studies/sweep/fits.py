@@ -12,6 +12,7 @@ from lightning_vos.metrics.scores import Values
 from lightning_vos.networks.checkpoint import EXPORT_NAME
 from lightning_vos.runs.record import read_record
 from lightning_vos.runs.shelf import digest
+from lightning_vos.runs.source import code_hashes
 from lightning_vos.studies.sweep.space import Settings, as_flags
 from lightning_vos.studies.sweep.subject import Outcome, Progress
 from lightning_vos.training.launch import prepare, resolve_fit
@@ -63,8 +64,9 @@ class FitSubject:
     def _arguments(self, settings: Settings) -> list[str]:
         return [*self.arguments, *(f"--{flag}" for flag in as_flags(settings))]
 
-    def identity(self) -> dict[str, Any]:
-        return {"fit": identity(self.start)}
+    def identity(self, corners: list[Settings]) -> dict[str, Any]:
+        recipes = [identity(config) for config in (self.start, *map(self.configured, corners))]
+        return {"fit": recipes[0], "code": code_hashes(recipes, identity.__module__)}
 
     def record(self) -> dict[str, Any]:
         records = (read_record(each) for each in sorted(self.folder.glob("*/")))

@@ -1,6 +1,5 @@
 """A whole sweep, from its checks to its output folder."""
 
-import json
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -12,9 +11,11 @@ from tqdm import tqdm
 from lightning_vos.errors import InputError, without_passwords
 from lightning_vos.runs import atomic
 from lightning_vos.runs.folder import open_run
+from lightning_vos.runs.record import as_stored
 from lightning_vos.runs.shelf import digest
 from lightning_vos.runs.wandb_run import WandbMode
 from lightning_vos.studies.dashboard import study_log
+from lightning_vos.studies.quiet_optuna import quiet_optuna
 from lightning_vos.studies.report import write_report
 from lightning_vos.studies.sweep import outputs
 from lightning_vos.studies.sweep.space import Space
@@ -22,7 +23,7 @@ from lightning_vos.studies.sweep.spec import SweepSpec, check_objectives, with_o
 from lightning_vos.studies.sweep.storage import open_storage, parse_storage
 from lightning_vos.studies.sweep.subject import Subject
 from lightning_vos.studies.sweep.trial_loop import TrialLoop
-from lightning_vos.studies.sweep.worker import Worker, quiet_optuna
+from lightning_vos.studies.sweep.worker import Worker
 
 JOURNAL = "study.log"
 OUTPUTS = ["best.yaml", "trials.csv", "trials.json", "metrics.json", "index.html", "front", "held_out", "fits"]
@@ -45,10 +46,11 @@ def sweep(
     began = time.perf_counter()
     place, space = parse_storage(storage) if storage else out / JOURNAL, Space(spec.space, subject.start, subject.check)
     check_objectives(spec.objectives, subject.metrics())
-    for corner in space.corners():
+    corners = list(space.corners())
+    for corner in corners:
         subject.check(corner)
     study = {"objectives": spec.objectives, "space": space.describe()}
-    identity = json.loads(atomic.to_json(study | {"seed": spec.seed, "pruning": spec.pruning} | subject.identity()))
+    identity = as_stored(study | {"seed": spec.seed, "pruning": spec.pruning} | subject.identity(corners))
     study_name = f"{name}-{digest(identity)[:8]}"  # Another config makes another study, also in a shared database.
     config = identity | {"study": study_name, "trials": spec.trials, "storage": without_passwords(str(place))}
     with (

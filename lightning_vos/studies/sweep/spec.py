@@ -15,8 +15,10 @@ MOST_TRIALS = 1_000_000
 
 @dataclass(frozen=True)
 class SweepSet(SetSpec):
-    """Attributes:
-    optional: left out where the folder of datasets lacks it, or none is given.
+    """A dataset to tune or report on.
+
+    Attributes:
+        optional: left out where the folder of datasets lacks it, or none is given.
     """
 
     optional: bool = False

@@ -15,8 +15,10 @@ Progress: TypeAlias = Callable[[int, Values], None]
 
 @dataclass(frozen=True)
 class Outcome:
-    """Attributes:
-    misses: how many entries the stage cache lacked.
+    """What one trial measured.
+
+    Attributes:
+        misses: how many entries the stage cache lacked.
     """
 
     metrics: Values
@@ -25,9 +27,11 @@ class Outcome:
 
 
 class Subject(typing.Protocol):
-    """Attributes:
-    start: the resolved config of the first trial.
-    notes: what a reader of the results must know.
+    """A config whose settings a sweep changes, and the way to measure it.
+
+    Attributes:
+        start: the resolved config of the first trial.
+        notes: what a reader of the results must know.
     """
 
     start: dict[str, Any]
@@ -42,8 +46,12 @@ class Subject(typing.Protocol):
     def configured(self, settings: Settings) -> dict[str, Any]:
         """The resolved config with these settings."""
 
-    def identity(self) -> dict[str, Any]:
-        """What decides a trial's result besides its settings, and is the same on every machine."""
+    def identity(self, corners: list[Settings]) -> dict[str, Any]:
+        """What decides a trial's result besides its settings, and is the same on every machine.
+
+        Args:
+            corners: settings that between them have every choice, and so name every class whose code counts.
+        """
 
     def record(self) -> dict[str, Any]:
         """Fields of `run.json`, such as the device."""

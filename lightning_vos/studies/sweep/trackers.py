@@ -13,13 +13,14 @@ from typing import Any
 from lightning_vos.data import fingerprint
 from lightning_vos.data.datasets import DATA_VARIABLE, Dataset
 from lightning_vos.errors import InputError
-from lightning_vos.evaluation.evaluate import evaluate, seed_everything
+from lightning_vos.evaluation.evaluate import evaluate, run_identity, seed_everything
 from lightning_vos.evaluation.protocols import Protocol
 from lightning_vos.evaluation.stage_cache import StageCache
 from lightning_vos.evaluation.timing import milliseconds_a_frame
 from lightning_vos.metrics.scores import Scores, Values, mean_of
 from lightning_vos.runs import atomic
 from lightning_vos.runs.record import provenance_fields, read_record
+from lightning_vos.runs.source import code_hashes
 from lightning_vos.studies.settings import holder
 from lightning_vos.studies.sweep.space import Settings, as_flags, paths
 from lightning_vos.studies.sweep.spec import SweepSet, SweepSpec, terms
@@ -122,7 +123,7 @@ class TrackerSubject:
     def _provenance(self) -> dict[str, Any]:
         return provenance_fields(self.cache.tracker(self.start).provenance())
 
-    def identity(self) -> dict[str, Any]:
+    def identity(self, corners: list[Settings]) -> dict[str, Any]:
         data = {
             name: {
                 "dataset": dataset.name,
@@ -133,7 +134,9 @@ class TrackerSubject:
             }
             for name, (dataset, protocol) in self.tune.items()
         }
-        return {"tracker": without_devices(self.start), "weights": self._provenance["weights"], "tune": data}
+        code = code_hashes([self.start, *map(self.configured, corners)], StageCache.__module__)
+        weights = self._provenance["weights"]
+        return {"tracker": without_devices(self.start), "weights": weights, "tune": data, "code": code}
 
     def record(self) -> dict[str, Any]:
         return self._provenance | {"cache_misses": self.cache.store.misses}
@@ -179,9 +182,9 @@ class TrackerSubject:
         config, by_set = self.configured(settings), {}
         with self.cache:
             for name, (dataset, protocol) in self.report.items():
-                asked = {"protocol": protocol.name, "seed": 0, "tracker": without_devices(config)}
-                wanted = json.loads(atomic.to_json(dataset.identity() | asked))
-                if (earlier := read_record(folder / name)) and earlier["identity"] != wanted:
+                if (earlier := read_record(folder / name)) and earlier["identity"] != run_identity(
+                    dataset, protocol, config
+                ):
                     atomic.remove(folder / name)  # The sweep's file now has another set under this name.
                 report = evaluate(dataset, protocol, lambda: self.cache.tracker(config), config, folder / name)
                 by_set[name] = report["metrics"]

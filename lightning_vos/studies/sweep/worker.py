@@ -2,10 +2,7 @@
 
 import copy
 import time
-import warnings
-from collections import deque
-from collections.abc import Container, Generator, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Generator
 from typing import Any, cast
 
 import numpy as np
@@ -20,25 +17,12 @@ from lightning_vos.errors import InputError
 from lightning_vos.studies.sweep.space import Settings, Space
 from lightning_vos.studies.sweep.spec import SweepSpec
 from lightning_vos.studies.sweep.storage import Locks, holding
+from lightning_vos.studies.sweep.window import TrialWindow
 
 FORMAT_VERSION = 1
 MOST_DEATHS = 3
 """A trial during which this many workers died, say for lack of memory, has failed."""
 _POLL_SECONDS = 0.5
-
-
-@contextmanager
-def quiet_optuna() -> Iterator[None]:
-    """It would print a line for each trial, and advise on matters that are not the user's to change."""
-    level = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", category=optuna.exceptions.ExperimentalWarning)
-        warnings.filterwarnings("ignore", "The reported value is ignored")  # A trial that is run again reports again.
-        try:
-            yield
-        finally:
-            optuna.logging.set_verbosity(level)
 
 
 class LatestMedianPruner(MedianPruner):
@@ -48,67 +32,6 @@ class LatestMedianPruner(MedianPruner):
         latest = copy.copy(trial)
         latest.intermediate_values = dict(sorted(trial.intermediate_values.items())[-1:])
         return super().prune(study, latest)
-
-
-class TrialWindow:
-    """A study's storage that lists only the open trials, the latest and the best, as they stood at `refresh`.
-
-    Optuna reads all that is listed for each new trial, so a study would otherwise cost the square of its length.
-
-    Args:
-        signs: for each objective, 1 if lower is better and -1 if higher is.
-        latest, best: how many finished trials are listed. The best are of those before the latest.
-    """
-
-    def __init__(self, storage: BaseStorage, name: str, signs: list[int], latest: int = 250, best: int = 50) -> None:
-        self._storage, self._id = storage, storage.get_study_id_from_name(name)
-        self._signs, self._limits = signs, (latest, best)
-        self.open: dict[int, FrozenTrial] = {}
-        self.finished: dict[int, FrozenTrial] = {}
-        self._latest: deque[FrozenTrial] = deque()
-        self._best: list[FrozenTrial] = []
-        for trial in storage.get_all_trials(self._id, deepcopy=False):
-            self._add(trial)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._storage, name)
-
-    @property
-    def count(self) -> int:
-        return len(self.open) + len(self.finished)
-
-    def refresh(self) -> None:
-        """Reads the trials that were open, and any new ones."""
-        for number in list(self.open):
-            self._add(self._read(number))
-        with suppress(KeyError):  # There is no such trial yet.
-            while True:
-                self._add(self._read(self.count))
-
-    def get_all_trials(
-        self, study_id: int, deepcopy: bool = True, states: Container[TrialState] | None = None
-    ) -> list[FrozenTrial]:
-        """Never copies: Optuna's samplers and pruners only read them."""
-        listed = sorted([*self._best, *self._latest, *self.open.values()], key=lambda trial: trial.number)
-        return [trial for trial in listed if states is None or trial.state in states]
-
-    def _read(self, number: int) -> FrozenTrial:
-        return self._storage.get_trial(self._storage.get_trial_id_from_study_id_trial_number(self._id, number))
-
-    def _add(self, trial: FrozenTrial) -> None:
-        if not trial.state.is_finished():
-            self.open[trial.number] = trial
-            return
-        self.open.pop(trial.number, None)
-        self.finished[trial.number] = trial
-        self._latest.append(trial)
-        if len(self._latest) > self._limits[0] and (old := self._latest.popleft()).state == TrialState.COMPLETE:
-            self._best.append(old)
-        if len(self._best) > self._limits[1]:
-            losses = np.array([each.values for each in self._best]) * self._signs
-            beaten = (losses[:, None] >= losses).all(axis=2).sum(axis=1)
-            beaten[losses.argmin(axis=0)] = 0  # The ends of a front stay, however long it is.
-            del self._best[beaten.argmax()]
 
 
 class Worker:

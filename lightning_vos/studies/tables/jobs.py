@@ -14,9 +14,8 @@ from lightning_vos.errors import InputError
 from lightning_vos.evaluation.stage_cache import StageCache
 from lightning_vos.metrics.bootstrap import Terms
 from lightning_vos.metrics.scores import Scores
-from lightning_vos.runs import atomic
-from lightning_vos.runs.record import read_record
-from lightning_vos.runs.source import source_hash
+from lightning_vos.runs.record import as_stored, read_record
+from lightning_vos.runs.source import code_hashes
 from lightning_vos.studies.report.paired import Pairing
 from lightning_vos.studies.settings import Config
 from lightning_vos.studies.tables.configs import values_of, weights_digest
@@ -63,8 +62,7 @@ class Job(ABC):
     def folder(self) -> Path:
         """Worked out each time, as it changes once the weights that the job waits for have been trained."""
         kind, identity = self.identity()
-        plain = json.loads(atomic.to_json([VERSION, identity]))
-        digest = hashlib.sha256(json.dumps(plain, sort_keys=True).encode()).hexdigest()
+        digest = hashlib.sha256(json.dumps(as_stored([VERSION, identity]), sort_keys=True).encode()).hexdigest()
         return self.options.runs / f"{kind}-{digest[:12]}"
 
     def finished(self) -> bool:
@@ -105,5 +103,4 @@ def reading(path: Path, folder: Path) -> Iterator[Path]:
 def with_hashes(config: Config, runner: str) -> list[Any]:
     """A config with the hashes of its weights, of its classes' code, and of the code of the module that runs it."""
     weights = [weights_digest(name) for name in values_of(config, "weights", "start_from")]
-    modules = {runner, *(path.rpartition(".")[0] for path in values_of(config, "class_path"))}
-    return [config, weights, [*map(source_hash, sorted(modules))]]
+    return [config, weights, code_hashes(config, runner)]

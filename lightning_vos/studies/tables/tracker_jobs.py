@@ -15,9 +15,10 @@ from lightning_vos.data.mask_results import MaskFiles
 from lightning_vos.data.sequence import Sequence
 from lightning_vos.errors import InputError
 from lightning_vos.evaluation import motion_errors
-from lightning_vos.evaluation.evaluate import ARCHIVE, evaluate
+from lightning_vos.evaluation.evaluate import evaluate
 from lightning_vos.evaluation.protocols import Protocol
 from lightning_vos.evaluation.running import OnFrame
+from lightning_vos.evaluation.submission import ARCHIVE
 from lightning_vos.evaluation.timing import milliseconds_a_frame
 from lightning_vos.metrics.bootstrap import Terms
 from lightning_vos.metrics.scores import Scores
