@@ -1,4 +1,4 @@
-"""Stages that need no network. `tests/colour_tracker.yaml` is a tracker made of them."""
+"""Stages that need no network, and scenes for them. `tests/colour_tracker.yaml` is a tracker made of them."""
 
 import cv2
 import numpy as np
@@ -6,6 +6,23 @@ import numpy as np
 from lightning_vos.geometry import boxes, crops
 from lightning_vos.geometry.crops import MaskPatch
 from lightning_vos.tracking.records import Detection
+
+RED, BLUE = (250, 0, 0), (0, 0, 250)
+
+
+def square(x, y=40, side=20):
+    return [x, y, x + side, y + side]
+
+
+def scene(*things):
+    image = np.zeros((120, 400, 3), np.uint8)
+    for (left, top, right, bottom), colour in things:
+        image[top:bottom, left:right] = colour
+    return image
+
+
+def found(results, object_id=1):
+    return [r.objects[object_id].box.tolist() if r.objects[object_id].present else None for r in results]
 
 
 class ColourDetector:

@@ -5,8 +5,9 @@ detector:
     size: 448
     prompt_size: 896
     recent: 3
+    int8: true
     anchor_margin: 0.2
-    anchor_least: 160
+    anchor_least: 200
 motion:
   class_path: lightning_vos.tracking.motion.KalmanPrior
   init_args:
@@ -15,10 +16,10 @@ motion:
     first_velocity: 3.0
     coasting: 0.8
 search:
-  class_path: lightning_vos.tracking.search.FittedRegion
+  class_path: lightning_vos.tracking.fitted_region.FittedRegion
   init_args:
     margin: 0.2
-    least: 160
+    least: 200
 rescorer:
   class_path: lightning_vos.tracking.in_view.BestInView
   init_args:

@@ -55,6 +55,11 @@ class Runtime:
         self.backend = ("openvino" if has_openvino else "torch") if backend == "auto" else backend
         self.precision = fastest_precision(self.device) if precision == "auto" else precision
 
+    @property
+    def gains_by_int8(self) -> bool:
+        """Without VNNI, a CPU's 8-bit products overflow."""
+        return self.backend == "openvino" and torch.cpu._is_vnni_supported()
+
     def describe(self) -> dict[str, str]:
         """All that decides a network's rounding. On a CPU the number of threads does: it orders the sums."""
         threads = {"threads": str(torch.get_num_threads())} if self.device.type == "cpu" else {}

@@ -5,16 +5,15 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-from lightning_vos.geometry.boxes import Box
 from lightning_vos.geometry.crops import MaskPatch
 from lightning_vos.geometry.masks import Labels
 from lightning_vos.tracking.box_rules import BoxRule, report
 from lightning_vos.tracking.merge import OverlapRule, merge
 from lightning_vos.tracking.records import (
     Choice,
-    Detection,
     Frame,
     FrameResult,
+    Look,
     ObjectResult,
     Prediction,
     Template,
@@ -28,6 +27,7 @@ class Target:
     """Each stage's state for one object, and the kind of box to report for it."""
 
     motion: Any
+    search: Any
     detector: Any
     rescorer: Any
     segmenter: Any
@@ -50,14 +50,14 @@ class Decision:
     Attributes:
         choices: by id, without the segmenter's masks.
         templates: of the objects that were prompted in this frame.
-        looks: for each of the others, its prediction, its search region and its candidates.
+        looks: for each of the others, its prediction and the look that was believed.
     """
 
     frame: Frame
     choices: dict[int, Choice]
     targets: dict[int, Target]
     templates: list[Template]
-    looks: dict[int, tuple[Prediction, Box, list[Detection]]]
+    looks: dict[int, tuple[Prediction, Look]]
     output: Output
 
     @cached_property
@@ -100,5 +100,6 @@ class Decision:
     def _trace(self, key: int) -> Trace | None:
         if key not in self.looks:
             return None
-        (prediction, region, found), choice = self.looks[key], self.choices[key]
-        return Trace(prediction, region, [d.box for d in found if not (choice.present and d is choice.detection)])
+        prediction, look = self.looks[key]
+        believed = look.choice.detection if look.choice.present else None
+        return Trace(prediction, look.region, [each.box for each in look.candidates if each is not believed])

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from lightning_vos.networks.sam.memory import MOST_POINTERS
+from lightning_vos.tracking.likeness import Appearance
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,12 +17,12 @@ class Memory:
     Attributes:
         tensors: the `Memorizer`'s values and keys, without the batch.
         pointer: (256,), the decoder's summary of the object.
-        tracklet: the run of detections that it came from.
+        appearance: what was under its mask.
     """
 
     tensors: tuple[Tensor, ...]
     pointer: Tensor
-    tracklet: int = 0
+    appearance: Appearance
 
 
 class MemoryBank:

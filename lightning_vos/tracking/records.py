@@ -132,6 +132,19 @@ class Choice:
 
 
 @dataclass(frozen=True, eq=False)
+class Look:
+    """What the detector found in one region, and what the rescorer made of it."""
+
+    region: Box
+    candidates: list[Detection]
+    choice: Choice
+
+    @property
+    def score(self) -> float:
+        return self.choice.detection.score
+
+
+@dataclass(frozen=True, eq=False)
 class Trace:
     """How an object was looked for in one frame: for drawing, and for measuring the motion prior."""
 

@@ -17,17 +17,19 @@ from lightning_vos.networks.sam.graphs import SamGraphs
 from lightning_vos.networks.sam.memory import MOST_RECENT_MEMORIES
 from lightning_vos.networks.sam.weights import TINY, SamWeights
 from lightning_vos.tracking.first_mask import FirstMask
+from lightning_vos.tracking.likeness import Appearance, Picture, likeness
 from lightning_vos.tracking.memory_bank import Memory, MemoryBank
 from lightning_vos.tracking.records import Choice, Detection, Frame, Template
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """What a candidate needs to become a memory: the region that was encoded, its coarse features, and a pointer."""
+    """What a candidate needs to become a memory: the encoded region, its coarse features, a pointer and its looks."""
 
     region: Box
     features: Tensor
     pointer: Tensor
+    appearance: Appearance
 
 
 def _batched(rows: Sequence[Sequence[Tensor]]) -> list[Tensor]:
@@ -42,7 +44,8 @@ def _viewable(region: Box, size: Size) -> Box:
 class SamMatcher:
     """Matches each search region against its object's memory, and proposes SAM 2.1's three masks.
 
-    A candidate's score is the chance that the object is in the region, times its mask's predicted IoU.
+    A candidate's score is the chance that the object is in the region, times its mask's predicted IoU, times its
+    `likeness` to the object.
 
     Args:
         size: regions are stretched to a square of this side, a multiple of 32. Time grows with its square.
@@ -50,6 +53,7 @@ class SamMatcher:
         recent: memories beside the prompted frame's, from 1 to 6.
         spacing: frames between the recent memories behind the latest.
         remember_above: a chosen candidate enters the memory only with a score above this.
+        verify: without this, a score leaves out the likeness.
         anchor_margin: context kept around the object in the prompted frame's memory, as in `FittedRegion`.
         anchor_least: the smallest side of that memory's region, in pixels.
         weights: a SAM 2.1 video model's name on the Hugging Face hub, or a folder.
@@ -57,6 +61,7 @@ class SamMatcher:
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         backend: `auto` is the fastest on the device.
         precision: `auto` is the fastest on the device.
+        int8: most linear layers compute in 8-bit integers, with OpenVINO on a CPU that has AVX-512 VNNI.
     """
 
     def __init__(
@@ -66,50 +71,60 @@ class SamMatcher:
         recent: int = 2,
         spacing: int = 4,
         remember_above: float = 0.5,
+        verify: int = 1,
         anchor_margin: float = 0.3,
-        anchor_least: float = 128.0,
+        anchor_least: float = 200.0,
         weights: Weights = TINY,
         revision: str | None = None,
         device: str = "auto",
         backend: Backend = "auto",
         precision: Precision = "auto",
+        int8: bool = False,
     ) -> None:
         if not 1 <= recent <= MOST_RECENT_MEMORIES:
             raise ValueError(f"recent must be from 1 to {MOST_RECENT_MEMORIES}, not {recent}")
         if spacing < 1 or anchor_margin < 0:
             raise ValueError("spacing must be at least 1, and anchor_margin at least 0")
-        self.recent, self.spacing = recent, spacing
+        self.recent, self.spacing, self.verify = recent, spacing, verify
         self.remember_above, self.anchor_margin, self.anchor_least = remember_above, anchor_margin, anchor_least
         runtime = Runtime(device, backend, precision)
-        self.sam = SamGraphs(SamWeights(weights, revision), runtime, size)
+        self.sam = SamGraphs(SamWeights(weights, revision), runtime, size, int8)
         self.first_mask = FirstMask(SamGraphs(self.sam.weights, runtime, prompt_size))
         self.matcher = self.sam.compile_matcher(recent)
 
     def provenance(self) -> dict[str, Any]:
-        return {**self.sam.runtime.describe(), "weights": {self.sam.weights.source: self.sam.weights.sha256}}
+        weights = {self.sam.weights.source: self.sam.weights.sha256}
+        return {**self.sam.runtime.describe(), "int8": self.sam.int8, "weights": weights}
 
     def start(self, frame: Frame, templates: Sequence[Template]) -> list[tuple[MemoryBank, Detection]]:
         started = []
         for template in templates:
             mask, pointer = self.first_mask(frame, template)
             region = crops.with_margin(template.box, self.anchor_margin, frame.size, self.anchor_least)
-            view = View(region, self.sam.encode(frame.image, [region])[0][0], pointer)
+            features, (picture,) = self._encode(frame, [region])
+            appearance = picture.appearance(mask.logits_in(region, (self.sam.size // 4,) * 2) > 0)
+            view = View(region, features[0][0], pointer, appearance)
             (anchor,) = self._memorize([Choice(Detection(template.box, 1.0, mask, view), 1.0, True)], sharpness=100.0)
             started.append((MemoryBank(anchor, self.recent, self.spacing), Detection(template.box, 1.0, mask)))
         return started
 
     def propose(self, frame: Frame, states: Sequence[MemoryBank], regions: Sequence[Box]) -> list[list[Detection]]:
         regions = [_viewable(region, frame.size) for region in regions]
-        features = self.sam.encode(frame.image, regions)
+        features, pictures = self._encode(frame, regions)
         logits, ious, pointers, presence = self.matcher(*features, *_batched([s.matcher_inputs() for s in states]))
         cells, scores = logits.cpu().numpy(), (ious * presence.sigmoid()).tolist()
         candidates: list[list[Detection]] = [[] for _ in regions]
-        for row, region in enumerate(regions):
-            for answer in (1, 2, 3):
+        for row, (region, bank) in enumerate(zip(regions, states, strict=True)):
+            first, recent = bank.anchor.appearance, [memory.appearance for memory in bank.recent]
+            alike = None
+            for answer in sorted((1, 2, 3), key=lambda each: -scores[row][each]):
                 mask = MaskPatch(cells[row, answer], region)
                 if mask.box is not None:
-                    view = View(region, features[0][row], pointers[row, answer])
-                    candidates[row].append(Detection(mask.box, scores[row][answer], mask, view))
+                    appearance = pictures[row].appearance(mask.logits > 0, first)
+                    if alike is None or self.verify == 2:
+                        alike = likeness(appearance, first, recent) if self.verify else 1.0
+                    view = View(region, features[0][row], pointers[row, answer], appearance)
+                    candidates[row].append(Detection(mask.box, scores[row][answer] * alike, mask, view))
         return candidates
 
     def commit(self, frame: Frame, states: Sequence[MemoryBank], choices: Sequence[Choice]) -> None:
@@ -120,6 +135,11 @@ class SamMatcher:
             for index, memory in zip(kept, self._memorize([choices[i] for i in kept]), strict=True):
                 states[index].add(memory)
 
+    def _encode(self, frame: Frame, regions: Sequence[Box]) -> tuple[tuple[Tensor, ...], list[Picture]]:
+        squares = self.sam.squares(frame.image, regions)
+        features = self.sam.encoder(torch.from_numpy(squares))
+        return features, [*map(Picture, squares, features[0].cpu().numpy())]
+
     def _memorize(self, choices: Sequence[Choice], sharpness: float = 1.0) -> list[Memory]:
         views: list[View] = [choice.detection.evidence for choice in choices]
         logits = []
@@ -129,6 +149,6 @@ class SamMatcher:
         features = torch.stack([view.features for view in views])
         outputs = self.sam.memorizer(features, torch.from_numpy(np.stack(logits) * np.float32(sharpness)))
         return [
-            Memory(tuple(output[row] for output in outputs), view.pointer, choice.tracklet)
-            for row, (choice, view) in enumerate(zip(choices, views, strict=True))
+            Memory(tuple(output[row] for output in outputs), view.pointer, view.appearance)
+            for row, view in enumerate(views)
         ]

@@ -5,13 +5,13 @@
 
 A stage holds settings and weights only. What it knows about one object is a state of its own making, which `start`
 returns and the Tracker hands back. Other methods take all of a frame's objects at once, as lists in the same order.
-Only `commit` may change a state: the rest can be repeated with another search region.
+Proposing and choosing change no state, so they can be repeated with another search region.
 
 Two optional attributes let masks wait, and let sweeps replay a stage from the cache: a detector whose `commit` does
 nothing has `uses_commit = False`, and a motion prior that reads only boxes has `uses_masks = False`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from typing import Protocol, TypeAlias, TypeVar, runtime_checkable
 
 import numpy as np
@@ -19,12 +19,15 @@ from numpy.typing import NDArray
 
 from lightning_vos.geometry.boxes import Box, Size
 from lightning_vos.geometry.crops import MaskPatch
-from lightning_vos.tracking.records import Choice, Detection, Frame, FrameResult, Prediction, Template
+from lightning_vos.tracking.records import Choice, Detection, Frame, FrameResult, Look, Prediction, Template
 
 State = TypeVar("State")
 
 Homography: TypeAlias = NDArray[np.float64]
 """A 3×3 matrix that takes a point of the previous frame's background to the current frame."""
+
+Search: TypeAlias = Generator[Box, Look, Look]
+"""Yields regions, is sent what was found in each, and returns the look to believe."""
 
 STILL: Homography = np.eye(3)
 """What a Tracker without a camera stage passes."""
@@ -53,13 +56,13 @@ class MotionPrior(Protocol[State]):
 
 
 @runtime_checkable
-class SearchRegion(Protocol):
-    """Says where to look. A region may reach past the frame."""
+class SearchRegion(Protocol[State]):
+    """Says where to look. A region may reach past the frame. `search.OneLook` is a base for the simple ones."""
 
-    def place(self, predictions: Sequence[Prediction], size: Size) -> list[Box]: ...
+    def start(self, detection: Detection) -> State: ...
 
-    def retry(self, regions: Sequence[Box], choices: Sequence[Choice], size: Size) -> list[Box | None]:
-        """A second region for each object that deserves another look in this frame, and None for the others."""
+    def search(self, state: State, prediction: Prediction, size: Size) -> Search:
+        """One object's search. Called once a frame, and may change the state. All objects' looks are batched."""
 
 
 @runtime_checkable

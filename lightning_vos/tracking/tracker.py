@@ -9,7 +9,6 @@ from typing import Any, Literal
 import numpy as np
 
 from lightning_vos.errors import InputError
-from lightning_vos.geometry.boxes import Box
 from lightning_vos.geometry.masks import Image
 from lightning_vos.tracking.best_score import BestScore
 from lightning_vos.tracking.box_rules import BoxRule, rule_for
@@ -19,9 +18,9 @@ from lightning_vos.tracking.motion import StaticPrior
 from lightning_vos.tracking.prompts import check_prompt
 from lightning_vos.tracking.records import (
     Choice,
-    Detection,
     Frame,
     FrameResult,
+    Look,
     Prediction,
     Prompt,
     Template,
@@ -137,14 +136,16 @@ class Tracker:
         camera = STILL if self.camera is None else self._camera_motion(self.camera, frame)
         followed = {key: target for key, target in self._targets.items() if key not in started}
         targets = list(followed.values())
-        predictions, regions, candidates, choices = self._find(frame, targets, camera) if targets else ([], [], [], [])
+        predictions = self.motion.predict([target.motion for target in targets], camera) if targets else []
+        looks = self._find(frame, targets, predictions)
+        choices = [look.choice for look in looks]
         everyone = followed | started
         decision = Decision(
             frame,
             dict(zip(followed, choices, strict=True)) | first_choices,
             everyone,
             templates,
-            dict(zip(followed, zip(predictions, regions, candidates, strict=True), strict=True)),
+            dict(zip(followed, zip(predictions, looks, strict=True), strict=True)),
             Output(self.segmenter, self.overlap, self.seconds),
         )
         if self.reads_masks:
@@ -152,7 +153,7 @@ class Tracker:
             self._mark = time.perf_counter()
         if targets:
             self.motion.commit([target.motion for target in targets], camera, choices)
-            self.rescorer.commit(frame, [target.rescorer for target in targets], candidates)
+            self.rescorer.commit(frame, [target.rescorer for target in targets], [look.candidates for look in looks])
             self.detector.commit(frame, [target.detector for target in targets], choices)
             self._charge("commit")
         self._targets, self._previous = everyone, decision
@@ -183,36 +184,31 @@ class Tracker:
         for template, (state, detection) in zip(templates, self.detector.start(frame, templates), strict=True):
             segmenter = None if self.segmenter is None else self.segmenter.start(frame, template)
             rescorer = self.rescorer.start(frame, detection)
+            motion, search = self.motion.start(detection), self.search.start(detection)
             rule = rule_for(self.box_rule, template)
-            targets[template.object_id] = Target(self.motion.start(detection), state, rescorer, segmenter, rule)
+            targets[template.object_id] = Target(motion, search, state, rescorer, segmenter, rule)
             choices[template.object_id] = Choice(detection, 1.0, present=True)
         self._charge("start")
         return targets, choices
 
-    def _find(
-        self, frame: Frame, targets: list[Target], camera: Homography
-    ) -> tuple[list[Prediction], list[Box], list[list[Detection]], list[Choice]]:
-        predictions = self.motion.predict([target.motion for target in targets], camera)
-        regions = self.search.place(predictions, frame.size)
-        self._charge("motion")
-        candidates, choices = self._look(frame, targets, regions, predictions)
-        second = self.search.retry(regions, choices, frame.size)
-        if again := {index: region for index, region in enumerate(second) if region is not None}:
-            looks = self._look(frame, [targets[i] for i in again], [*again.values()], [predictions[i] for i in again])
-            candidates = list(candidates)
-            for index, found, choice in zip(again, *looks, strict=True):
-                if choice.present:
-                    candidates[index], choices[index], regions[index] = found, choice, again[index]
-        return predictions, regions, candidates, choices
-
-    def _look(
-        self, frame: Frame, targets: list[Target], regions: list[Box], predictions: list[Prediction]
-    ) -> tuple[list[list[Detection]], list[Choice]]:
-        candidates = self.detector.propose(frame, [target.detector for target in targets], regions)
-        self._charge("detector")
-        choices = self.rescorer.choose(frame, [target.rescorer for target in targets], candidates, predictions)
-        self._charge("rescorer")
-        return candidates, choices
+    def _find(self, frame: Frame, targets: list[Target], predictions: list[Prediction]) -> list[Look]:
+        """Runs every object's search to its end, in step, so that the detector sees their regions together."""
+        searches = [self.search.search(t.search, p, frame.size) for t, p in zip(targets, predictions, strict=True)]
+        wanted, believed = {row: next(search) for row, search in enumerate(searches)}, {}
+        while wanted:
+            self._charge("motion")
+            rows, regions, wanted = [*wanted], [*wanted.values()], {}
+            found = self.detector.propose(frame, [targets[row].detector for row in rows], regions)
+            self._charge("detector")
+            states, expected = [targets[row].rescorer for row in rows], [predictions[row] for row in rows]
+            choices = self.rescorer.choose(frame, states, found, expected)
+            self._charge("rescorer")
+            for row, *look in zip(rows, regions, found, choices, strict=True):
+                try:
+                    wanted[row] = searches[row].send(Look(*look))
+                except StopIteration as finished:
+                    believed[row] = finished.value
+        return [believed[row] for row in range(len(targets))]
 
     def _charge(self, stage: str) -> None:
         """Adds the time since the last mark to that stage's seconds."""

@@ -15,8 +15,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 from lightning_vos.configs import find_config
 from lightning_vos.errors import InputError
 from lightning_vos.networks.checkpoint import Weights
-from lightning_vos.parser import CommandParser
-from lightning_vos.tracking.config import UNION_NOISE
+from lightning_vos.parser import UNION_NOISE, CommandParser
 from lightning_vos.training.datamodule import MixDataModule
 from lightning_vos.training.logger import WandbMode
 from lightning_vos.training.module import TrainingModule

@@ -9,7 +9,7 @@ from lightning_vos.parser import CommandParser
 from lightning_vos.tracking.config import load_tracker, resolve_tracker
 
 COLOUR = Path(__file__).parents[1] / "colour_tracker.yaml"
-FITTED = "search=lightning_vos.tracking.search.FittedRegion"
+FITTED = "search=lightning_vos.tracking.fitted_region.FittedRegion"
 
 
 def test_a_class_without_annotations_from_outside_the_package_plugs_in():
@@ -25,7 +25,7 @@ def test_a_resolved_config_is_itself_a_tracker_file(tmp_path):
 
 
 def test_a_stage_that_is_replaced_leaves_none_of_its_settings_to_the_next():
-    config = resolve_tracker("fast", ["search.growth=3", "search=lightning_vos.tracking.search.FixedRegion"])
+    config = resolve_tracker("fast", ["search.tile=3", "search=lightning_vos.tracking.search.FixedRegion"])
     assert config["search"]["init_args"] == {"k": 2.0, "growth": 1.5}
 
 
@@ -46,7 +46,7 @@ def test_flags_change_settings_and_the_device():
         ("quick", [], "quick: no such file.*balanced"),
         (COLOUR, ["detector.tolerence=3"], "tolerence"),
         (COLOUR, ["detector.tolerance=wide"], "tolerance.*wide"),
-        (COLOUR, [FITTED, "search.growth=0"], "growth must be at least 1"),
+        (COLOUR, [FITTED, "search.tile=0"], "tile must be at least 1"),
         (COLOUR, ["search=lightning_vos.tracking.motion.KalmanPrior"], "SearchRegion"),
     ],
 )

@@ -138,7 +138,7 @@ def test_on_vot_the_learned_prior_is_15_percent_below_kalman_and_its_radius_is_c
 
 def test_the_uncertain_region_adds_its_radii_up_to_the_greatest_k():
     box, region = np.array([400.0, 400, 450, 450]), UncertainRegion(k=(1.5, 3.0), radii=2.0)  # 100 with its context
-    placed = region.place([UncertainPrediction(box, np.zeros(2), 0, radius) for radius in (0, 10, 99)], (999, 999))
+    placed = [region.place(UncertainPrediction(box, np.zeros(2), 0, radius), (999, 999)) for radius in (0, 10, 99)]
     np.testing.assert_allclose(boxes.extent(np.array(placed))[:, 0], [150, 190, 300])
     with pytest.raises(InputError, match="LearnedPrior"):
-        region.place([Prediction(box, np.zeros(2))], (999, 999))
+        region.place(Prediction(box, np.zeros(2)), (999, 999))

@@ -55,7 +55,7 @@ def test_an_awkward_box_still_gives_a_mask_there(tracker, box):
 
 def test_the_bank_keeps_the_prompted_frame_the_latest_and_spaced_earlier_ones():
     def memory(frame):
-        return Memory((torch.tensor(frame),), torch.tensor(frame))
+        return Memory((torch.tensor(frame),), torch.tensor(frame), None)
 
     bank = MemoryBank(memory(0), recent=3, spacing=4)
     for frame in range(1, 23):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lightning_vos.geometry import boxes
 from lightning_vos.tracking.records import Prediction
-from lightning_vos.tracking.search import AdaptiveRegion, FittedRegion, FixedRegion
+from lightning_vos.tracking.search import AdaptiveRegion, FixedRegion
 
 SIZE = (640, 480)
 BOX = boxes.around([300, 200], [60, 20])
@@ -15,24 +15,19 @@ SIDE = math.sqrt((60 + 40) * (20 + 40))
 
 
 def test_the_fixed_region_is_siammasks():
-    (region,) = FixedRegion().place([Prediction(BOX, np.array([50.0, 0]))], SIZE)
+    region = FixedRegion().place(Prediction(BOX, np.array([50.0, 0])), SIZE)
     assert region == pytest.approx(boxes.around([300, 200], [2 * SIDE] * 2))
 
 
 @given(st.floats(0, 100))
 def test_the_adaptive_region_follows_equation_8(speed):
-    (region,) = AdaptiveRegion(threshold=5).place([Prediction(BOX, speed * np.array([0.6, -0.8]))], SIZE)
+    region = AdaptiveRegion(threshold=5).place(Prediction(BOX, speed * np.array([0.6, -0.8])), SIZE)
     k = 1 + 2 / (1 + math.exp(5 - speed))
     assert boxes.extent(region) == pytest.approx([k * SIDE] * 2)
 
 
-def test_the_fitted_region_adds_the_margin_and_the_lead():
-    (region,) = FittedRegion(margin=0.5, lead=2, least=0).place([Prediction(BOX, np.array([-10.0, 0]))], SIZE)
-    assert boxes.extent(region) == pytest.approx([60 + 40 + 40, 20 + 40])
-
-
-@pytest.mark.parametrize("search", [FixedRegion(), AdaptiveRegion(), FittedRegion()])
+@pytest.mark.parametrize("search", [FixedRegion(), AdaptiveRegion()])
 @pytest.mark.parametrize("missed", [20, 10**6])
 def test_a_long_absence_gives_the_whole_frame_wherever_the_prediction_has_drifted(search, missed):
-    (region,) = search.place([Prediction(BOX + 5000, np.zeros(2), missed)], SIZE)
+    region = search.place(Prediction(BOX + 5000, np.zeros(2), missed), SIZE)
     assert region.tolist() == [0, 0, *SIZE]

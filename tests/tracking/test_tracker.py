@@ -7,29 +7,13 @@ import pytest
 from lightning_vos.errors import InputError
 from lightning_vos.geometry import boxes
 from lightning_vos.geometry.crops import MaskPatch
+from lightning_vos.tracking.fitted_region import FittedRegion
 from lightning_vos.tracking.merge import merge
 from lightning_vos.tracking.motion import KalmanPrior
 from lightning_vos.tracking.records import Prompt
-from lightning_vos.tracking.search import FittedRegion, FixedRegion
+from lightning_vos.tracking.search import FixedRegion
 from lightning_vos.tracking.tracker import Tracker
-from tests.fakes import ColourDetector
-
-RED, BLUE = (250, 0, 0), (0, 0, 250)
-
-
-def square(x, y=40, side=20):
-    return [x, y, x + side, y + side]
-
-
-def scene(*things):
-    image = np.zeros((120, 400, 3), np.uint8)
-    for (left, top, right, bottom), colour in things:
-        image[top:bottom, left:right] = colour
-    return image
-
-
-def found(results, object_id=1):
-    return [r.objects[object_id].box.tolist() if r.objects[object_id].present else None for r in results]
+from tests.fakes import BLUE, RED, ColourDetector, found, scene, square
 
 
 def test_two_objects_keep_their_own_ids_boxes_and_pixels():
@@ -62,13 +46,6 @@ def test_a_lost_object_is_absent_until_the_growing_region_reaches_it():
     assert found(results) == [square(10), None, None, None, square(370), square(370), square(370)]
     assert not results[2].labels.any()
     assert results[2].objects[1].box.tolist() == square(10)
-
-
-@pytest.mark.parametrize("jump", [12, 28])
-def test_an_object_that_jumps_over_the_regions_edge_gets_a_second_look(jump):
-    images = [scene((square(100), RED)), scene((square(100 + jump), RED))]
-    tracker = Tracker(ColourDetector(), search=FittedRegion(margin=0.25, least=0, growth=3))
-    assert found(tracker.track(images, [Prompt(1, square(100))]))[1] == square(100 + jump)
 
 
 def test_the_kalman_prior_keeps_up_with_an_object_that_outruns_the_static_one():

@@ -4,6 +4,7 @@ Cells are kept in an order in which each attention window, and each 2×2 group t
 Windows and pooling are then reshapes, and no block moves data.
 """
 
+from functools import reduce
 from typing import Any
 
 import torch
@@ -30,7 +31,8 @@ def fit_window(window: int, side: int) -> int:
 
 
 def _pool(cells: Tensor) -> Tensor:
-    return cells.unflatten(1, (-1, 4)).amax(dim=2)
+    """The greatest of each run of four cells. OpenVINO is slower at a reduction."""
+    return reduce(torch.maximum, cells.unflatten(1, (-1, 4)).flatten(2).chunk(4, dim=2))
 
 
 class HieraBlock(nn.Module):

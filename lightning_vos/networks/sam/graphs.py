@@ -11,6 +11,7 @@ from lightning_vos.geometry import crops
 from lightning_vos.geometry.boxes import Box
 from lightning_vos.geometry.masks import Image
 from lightning_vos.networks.runtime import Graph, Runtime
+from lightning_vos.networks.sam.calibration import int8_encoder, int8_matcher
 from lightning_vos.networks.sam.decoder import BoxDecoder
 from lightning_vos.networks.sam.encoder import STRIDE, Encoder
 from lightning_vos.networks.sam.memory import MOST_POINTERS, Matcher, Memorizer
@@ -21,22 +22,30 @@ _MATCHING_LAYERS = 4
 
 
 class SamGraphs:
-    """Each graph is compiled when it is first used. The modules of the same names give the shapes."""
+    """Each graph is compiled when it is first used. The modules of the same names give the shapes.
 
-    def __init__(self, weights: SamWeights, runtime: Runtime, size: int) -> None:
+    Args:
+        int8: the encoder and the matcher compute mostly in 8-bit integers, if the runtime is faster so.
+    """
+
+    def __init__(self, weights: SamWeights, runtime: Runtime, size: int, int8: bool = False) -> None:
         if size % 32 or not SMALLEST_SIZE <= size <= LARGEST_SIZE:
             raise ValueError(f"an image size is a multiple of 32 from {SMALLEST_SIZE} to {LARGEST_SIZE}, not {size}")
         self.weights, self.runtime, self.size = weights, runtime, size
+        self.int8 = int8 and runtime.gains_by_int8
         self._cells = (size // STRIDE) ** 2
 
+    def squares(self, image: Image, regions: Sequence[Box]) -> Image:
+        """Each region of whole pixels, stretched to a square: (B, size, size, 3)."""
+        return np.stack([crops.crop(image, region, (self.size, self.size)) for region in regions])
+
     def encode(self, image: Image, regions: Sequence[Box]) -> tuple[Tensor, ...]:
-        """The features of each region of whole pixels, stretched to a square."""
-        squares = np.stack([crops.crop(image, region, (self.size, self.size)) for region in regions])
-        return self.encoder(torch.from_numpy(squares))
+        return self.encoder(torch.from_numpy(self.squares(image, regions)))
 
     @cached_property
     def encoder(self) -> Graph:
-        return self._compile("encoder", Encoder, [torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8)])
+        name, build = ("encoder-int8", int8_encoder) if self.int8 else ("encoder", Encoder)
+        return self._compile(name, build, [torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8)])
 
     @cached_property
     def box_decoder(self) -> Graph:
@@ -51,7 +60,8 @@ class SamGraphs:
         pointers = [torch.zeros(1, MOST_POINTERS, 256), torch.zeros(1, MOST_POINTERS)]
         widths = [64, *[256] * _MATCHING_LAYERS] * (1 + recent)
         inputs = [*self._features(), *pointers, *(torch.zeros(1, self._cells, width) for width in widths)]
-        return self._compile("matcher", lambda model, size: Matcher(model, size, recent), inputs)
+        name, build = ("matcher-int8", int8_matcher) if self.int8 else ("matcher", Matcher)
+        return self._compile(name, lambda model, size: build(model, size, recent), inputs)
 
     def _features(self) -> list[Tensor]:
         return [torch.zeros(1, count * self._cells, width) for count, width in ((1, 256), (4, 64), (16, 32))]

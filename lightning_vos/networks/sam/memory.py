@@ -42,7 +42,8 @@ def halves(layer: nn.Linear) -> nn.Linear:
 
 
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    return functional.scaled_dot_product_attention(query[:, None], key[:, None], value[:, None])[:, 0]
+    """Written out, as OpenVINO would copy the keys to transpose them for `scaled_dot_product_attention`."""
+    return ((query / math.sqrt(256)) @ key.transpose(1, 2)).softmax(dim=-1) @ value
 
 
 def _sine_positions(encoding: Any, grid: int, like: Tensor) -> Tensor:
