@@ -1,15 +1,28 @@
-"""The peer: transformers' SAM 2.1-tiny video model on whole frames, timed without decoding or preprocessing."""
+"""The peer: transformers' SAM 2.1-tiny video model on whole frames, timed without decoding or preprocessing.
 
+As a script, it writes its masks from the first boxes, for `lightning-vos score`:
+
+    python benchmarks/stock_sam.py davis2016 DAVIS2016_ROOT RESULTS
+"""
+
+import argparse
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 import cv2
+import numpy as np
 import torch
 from transformers import Sam2VideoConfig, Sam2VideoInferenceSession, Sam2VideoModel
 
+from lightning_vos.data.datasets import open_dataset
+from lightning_vos.data.mask_results import MaskFiles
+from lightning_vos.data.trajectory import Segmentation
+from lightning_vos.evaluation.thinning import thinned
 from lightning_vos.geometry.boxes import Box
-from lightning_vos.geometry.masks import Image
+from lightning_vos.geometry.masks import Image, Labels, box_of
+from lightning_vos.networks.runtime import choose_device
 from lightning_vos.networks.sam.weights import SamWeights
 
 STAGES = {
@@ -47,6 +60,10 @@ class StockSam:
 
     def run(self, images: Sequence[Image], boxes: Sequence[Box]) -> list[dict[str, float]]:
         """For each frame, the seconds of each stage and their `total`."""
+        return [seconds for _, seconds in self.track(images, boxes)]
+
+    def track(self, images: Sequence[Image], boxes: Sequence[Box]) -> Iterator[tuple[Labels, dict[str, float]]]:
+        """For each frame, the number of the box that each pixel belongs to, from 1, and those seconds."""
         height, width = images[0].shape[:2]
         devices = dict.fromkeys(("inference_device", "inference_state_device", "video_storage_device"), self.device)
         session = Sam2VideoInferenceSession(video_height=height, video_width=width, dtype=self.dtype, **devices)
@@ -55,16 +72,16 @@ class StockSam:
             prompt = {"point_coords": corners, "point_labels": torch.tensor([[[2, 3]]], dtype=torch.int32)}
             session.add_point_inputs(session.obj_id_to_idx(object_id), 0, prompt)
         session.obj_with_new_inputs = list(range(len(boxes)))
-        frames = []
         for image in images:
             pixels = torch.from_numpy(cv2.resize(image, (self.size, self.size))) / 255
             pixels = (pixels - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
             pixels = pixels.permute(2, 0, 1).contiguous().to(self.device, self.dtype)
             self.seconds.clear()
             began = self._now()
-            self.model(session, frame=pixels)
-            frames.append({"total": self._now() - began, **self.seconds})
-        return frames
+            logits = self.model(session, frame=pixels).pred_masks
+            seconds = {"total": self._now() - began, **self.seconds}
+            best, which = torch.nn.functional.interpolate(logits.float(), (height, width), mode="bilinear").max(dim=0)
+            yield ((which + 1) * (best > 0))[0].byte().cpu().numpy(), seconds
 
 
 def in_faster_dtype(size: int, device: torch.device, images: Sequence[Image], box: Box) -> StockSam:
@@ -72,3 +89,27 @@ def in_faster_dtype(size: int, device: torch.device, images: Sequence[Image], bo
     dtypes = [torch.float32, torch.bfloat16, *([torch.float16] if device.type == "cuda" else [])]
     fastest = min(dtypes, key=lambda dtype: StockSam(512, device, dtype).run(images, [box])[-1]["total"])
     return StockSam(size, device, fastest)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("dataset")
+    parser.add_argument("root", type=Path)
+    parser.add_argument("results", type=Path)
+    parser.add_argument("--sequences", nargs="+")
+    parser.add_argument("--every", type=int, default=1)
+    arguments = parser.parse_args()
+
+    dataset = open_dataset(arguments.dataset, arguments.root, sequences=arguments.sequences)
+    stock, files = StockSam(1024, choose_device("auto"), torch.float32), MaskFiles()
+    for clip in thinned(dataset, arguments.every).sequences:
+        if any(clip.starts.values()):
+            parser.error(f"{clip.name}: has an object that starts after the first frame")
+        if not files.place(arguments.results, clip).exists():
+            ids, boxes = np.uint8([0, *clip.starts]), [box_of(clip.labels(0) == key) for key in clip.starts]
+            tracked = enumerate(stock.track(list(clip.frames()), boxes))
+            files.write(arguments.results, clip, (Segmentation(index, ids[found]) for index, (found, _) in tracked))
+
+
+if __name__ == "__main__":
+    main()

@@ -33,7 +33,7 @@ class MaskFiles:
 
     def write(self, results: Path, sequence: Sequence, frames: Iterable[Segmentation]) -> None:
         """PNGs are encoded on another thread, while the next frame is tracked."""
-        wanted, rows = sequence.annotations.result_frames, []
+        wanted, rows, boxed = sequence.annotations.result_frames, [], False
         with atomic.atomic_path(results / sequence.name) as folder, BackgroundWriter() as writer:
             folder.mkdir()
             for each in frames:
@@ -42,7 +42,9 @@ class MaskFiles:
                     for key, (box, confidence) in (each.boxes or {}).items():
                         numbers = ",".join(f"{value:.4f}" for value in (*boxes.to_xywh(box), confidence))
                         rows.append(f"{_frame_number(sequence, each.frame)},{key},{numbers},1")
-            (folder / BOXES).write_text("\n".join([BOXES_HEADER, *rows]) + "\n")
+                boxed |= each.boxes is not None
+            if boxed:
+                (folder / BOXES).write_text("\n".join([BOXES_HEADER, *rows]) + "\n")
 
     def read(self, results: Path, sequence: Sequence) -> Iterator[Segmentation]:
         """The frames that are scored, decoded one at a time once all are known to be there."""
