@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import mean, median
 from tempfile import TemporaryDirectory
 
-from stock_sam import in_faster_dtype
+from stock_sam import in_faster_dtype, write_masks
 
 from lightning_vos import Prompt, Tracker, load_tracker
 from lightning_vos.data.datasets import open_dataset
@@ -75,6 +75,7 @@ def main() -> None:
     parser.add_argument("--dataset", default="davis2016")
     parser.add_argument("--clips", nargs="+", default=["camel", "libby", "parkour"])
     parser.add_argument("--trackers", nargs="+", default=["fast", "balanced", "accurate"], help="each with overrides")
+    parser.add_argument("--stock-masks", type=Path, help="stock goes on to each clip's end, and saves its masks here")
     arguments = parser.parse_args()
 
     clips = open_dataset(arguments.dataset, arguments.root, sequences=arguments.clips).sequences
@@ -99,7 +100,10 @@ def main() -> None:
     for clip in clips:
         images = [clip.frame(index) for index in range(LAST + 1)]
         for name, stock in peers.items():
-            runs[name].append(stock.run(images, [prompt.box for prompt in prompts[clip.name]]))
+            if arguments.stock_masks and stock is stocks[0]:
+                runs[name].append(write_masks(stock, clip, arguments.stock_masks))
+            else:
+                runs[name].append(stock.run(images, [prompt.box for prompt in prompts[clip.name]]))
         for name, tracker in ours.items():
             runs[name].append(run_ours(tracker, clip, prompts[clip.name]))
 

@@ -18,6 +18,7 @@ from transformers import Sam2VideoConfig, Sam2VideoInferenceSession, Sam2VideoMo
 
 from lightning_vos.data.datasets import open_dataset
 from lightning_vos.data.mask_results import MaskFiles
+from lightning_vos.data.sequence import Sequence as Clip
 from lightning_vos.data.trajectory import Segmentation
 from lightning_vos.evaluation.thinning import thinned
 from lightning_vos.geometry.boxes import Box
@@ -91,6 +92,16 @@ def in_faster_dtype(size: int, device: torch.device, images: Sequence[Image], bo
     return StockSam(size, device, fastest)
 
 
+def write_masks(stock: StockSam, clip: Clip, results: Path) -> list[dict[str, float]]:
+    """Tracks a whole clip from its first boxes, and returns what `run` does."""
+    if any(clip.starts.values()):
+        raise SystemExit(f"{clip.name}: has an object that starts after the first frame")
+    ids, boxes = np.uint8([0, *clip.starts]), [box_of(clip.labels(0) == key) for key in clip.starts]
+    labels, seconds = zip(*stock.track(list(clip.frames()), boxes), strict=True)
+    MaskFiles().write(results, clip, (Segmentation(index, ids[found]) for index, found in enumerate(labels)))
+    return list(seconds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("dataset")
@@ -101,14 +112,10 @@ def main() -> None:
     arguments = parser.parse_args()
 
     dataset = open_dataset(arguments.dataset, arguments.root, sequences=arguments.sequences)
-    stock, files = StockSam(1024, choose_device("auto"), torch.float32), MaskFiles()
+    stock = StockSam(1024, choose_device("auto"), torch.float32)
     for clip in thinned(dataset, arguments.every).sequences:
-        if any(clip.starts.values()):
-            parser.error(f"{clip.name}: has an object that starts after the first frame")
-        if not files.place(arguments.results, clip).exists():
-            ids, boxes = np.uint8([0, *clip.starts]), [box_of(clip.labels(0) == key) for key in clip.starts]
-            tracked = enumerate(stock.track(list(clip.frames()), boxes))
-            files.write(arguments.results, clip, (Segmentation(index, ids[found]) for index, (found, _) in tracked))
+        if not MaskFiles().place(arguments.results, clip).exists():
+            write_masks(stock, clip, arguments.results)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ detector:
   init_args:
     size: 672
     prompt_size: 896
+    prompt_weights: facebook/sam2.1-hiera-base-plus
     recent: 4
     int8: true
     anchor_margin: 0.5
@@ -24,4 +25,5 @@ rescorer:
   class_path: lightning_vos.tracking.in_view.BestInView
   init_args:
     threshold: 0.1
+    motion: 0.3
 box_rule: prompted

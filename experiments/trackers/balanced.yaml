@@ -24,4 +24,5 @@ rescorer:
   class_path: lightning_vos.tracking.in_view.BestInView
   init_args:
     threshold: 0.1
+    motion: 0.3
 box_rule: prompted

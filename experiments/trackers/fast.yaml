@@ -2,7 +2,7 @@
 detector:
   class_path: lightning_vos.tracking.sam_matcher.SamMatcher
   init_args:
-    size: 320
+    size: 288
     prompt_size: 672
     recent: 2
     int8: true
@@ -24,4 +24,5 @@ rescorer:
   class_path: lightning_vos.tracking.in_view.BestInView
   init_args:
     threshold: 0.1
+    motion: 0.3
 box_rule: prompted

@@ -5,7 +5,7 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -22,10 +22,9 @@ from lightning_vos.metrics.scores import Scores
 from lightning_vos.runs import atomic
 from lightning_vos.runs.folder import Run, open_run
 from lightning_vos.runs.record import RECORD_NAME, as_stored, provenance_fields
+from lightning_vos.runs.source import code_hashes
 from lightning_vos.tracking.config import without_devices
-
-if TYPE_CHECKING:
-    from lightning_vos.tracking.tracker import Tracker
+from lightning_vos.tracking.tracker import Tracker
 
 OUTPUTS = ["results", "metrics.json", "plots", ARCHIVE]
 _CARRIED = ("device", "weights", "provenance", "seconds", "frames", "cached", "processes")
@@ -35,7 +34,7 @@ _LISTING_DELAY = 90  # Seconds. An NFS client may trust its old listing of a fol
 def evaluate(
     dataset: Dataset,
     protocol: Protocol,
-    make_tracker: Callable[[], "Tracker"],
+    make_tracker: Callable[[], Tracker],
     config: dict[str, Any],
     out: Path,
     seed: int = 0,
@@ -48,7 +47,7 @@ def evaluate(
 
     Args:
         make_tracker: called only once the folder has been accepted.
-        config: the tracker's resolved config. With the dataset, protocol, seed and weights, it is the run's identity.
+        config: the tracker's resolved config. With its code, its weights, the data and the seed, it names the run.
         then: called with that return value, while the folder is still locked.
         leader: shares the sequences with other processes, each of which calls `assist`.
     """
@@ -82,7 +81,7 @@ def evaluate(
 def assist(
     dataset: Dataset,
     protocol: Protocol,
-    make_tracker: Callable[[], "Tracker"],
+    make_tracker: Callable[[], Tracker],
     config: dict[str, Any],
     out: Path,
     seed: int,
@@ -119,14 +118,15 @@ def seed_everything(seed: int) -> None:
 
 
 def run_identity(dataset: Dataset, protocol: Protocol, config: dict[str, Any], seed: int = 0) -> dict[str, Any]:
-    return as_stored(dataset.identity() | {"protocol": protocol.name, "seed": seed, "tracker": without_devices(config)})
+    tracker = {"tracker": without_devices(config), "code": code_hashes(config, Tracker.__module__)}
+    return as_stored(dataset.identity() | {"protocol": protocol.name, "seed": seed} | tracker)
 
 
-def _provenance(tracker: "Tracker") -> dict[str, Any]:
+def _provenance(tracker: Tracker) -> dict[str, Any]:
     return as_stored(provenance_fields(tracker.provenance()))
 
 
-def _record_weights(run: Run, tracker: "Tracker", resumed: bool) -> None:
+def _record_weights(run: Run, tracker: Tracker, resumed: bool) -> None:
     fields = _provenance(tracker)
     if resumed and fields["weights"] != run.record["weights"]:
         raise InputError(f"{run.path}: holds results of other weights under the same name; choose another --out")
@@ -135,7 +135,7 @@ def _record_weights(run: Run, tracker: "Tracker", resumed: bool) -> None:
 
 
 def _track(
-    run: Run, protocol: Protocol, tracker: "Tracker", sequences: list[Sequence], seed: int, leader: Leader | None
+    run: Run, protocol: Protocol, tracker: Tracker, sequences: list[Sequence], seed: int, leader: Leader | None
 ) -> None:
     saved = 0.0
 
@@ -170,7 +170,7 @@ def _track(
 
 
 def _track_one(
-    protocol: Protocol, tracker: "Tracker", sequence: Sequence, out: Path, seed: int, on_frame: OnFrame
+    protocol: Protocol, tracker: Tracker, sequence: Sequence, out: Path, seed: int, on_frame: OnFrame
 ) -> dict[str, Any]:
     """Writes its results, and returns their cost."""
     tracker.seconds.clear()

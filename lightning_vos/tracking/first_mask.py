@@ -56,36 +56,38 @@ def combine(views: Sequence[Sequence[Answer]], box: Box, size: Size) -> MaskPatc
     return MaskPatch(np.full((1, 1), crops.CERTAIN), crops.snap(box))
 
 
+def ask(sam: SamGraphs, frame: Frame, box: Box, region: Box) -> list[Answer]:
+    """The decoder's four answers for a box, seeing a region of whole pixels."""
+    prompt = torch.from_numpy(crops.into_region(box, region)).float()[None]
+    logits, ious, pointers, _ = sam.box_decoder(*sam.encode(frame.image, [region]), prompt)
+    parts = zip(logits[0].cpu().numpy(), ious[0].tolist(), pointers[0], strict=True)
+    return [Answer(MaskPatch(cells, region), iou, pointer) for cells, iou, pointer in parts]
+
+
 class FirstMask:
     """Asks SAM 2.1 about a box with several amounts of context, and keeps what agrees with the box.
 
     Args:
-        sam: at the size to make masks at.
+        sams: at the size to make masks at. Each is asked, and the object pointer is the first one's.
         margins: one view for each, as in `with_margin`.
     """
 
-    def __init__(self, sam: SamGraphs, margins: Sequence[float] = (0.2, 0.8)) -> None:
-        self.sam, self.margins = sam, margins
+    def __init__(self, sams: Sequence[SamGraphs], margins: Sequence[float] = (0.2, 0.8)) -> None:
+        self.sams, self.margins = sams, margins
 
     def __call__(self, frame: Frame, template: Template) -> tuple[MaskPatch, Tensor]:
         """The object's mask, which is the template's own if it has one, and an object pointer for it."""
-        box = template.box
+        box, (sam, *others) = template.box, self.sams
         if template.mask is not None:
             given = masks.box_of(template.mask)
             assert given is not None
-            answers = self.ask(frame, given, with_margin(given, self.margins[0], frame.size))
+            answers = ask(sam, frame, given, with_margin(given, self.margins[0], frame.size))
             return MaskPatch.from_mask(template.mask), max(answers, key=lambda a: a.quality(given)).pointer
 
         regions = np.unique([with_margin(box, margin, frame.size) for margin in self.margins], axis=0)
-        views = [self.ask(frame, box, region) for region in regions]
+        views = [ask(sam, frame, box, region) for region in regions]
         if max(answer.fit(box) for view in views for answer in view) < _LEAST_FIT:
-            views.append(self.ask(frame, box, boxes.whole(frame.size)))
+            views.append(ask(sam, frame, box, boxes.whole(frame.size)))
         best = max((answer for view in views for answer in view), key=lambda answer: answer.quality(box))
+        views += [ask(other, frame, box, region) for other in others for region in regions]
         return combine(views, box, frame.size), best.pointer
-
-    def ask(self, frame: Frame, box: Box, region: Box) -> list[Answer]:
-        """The decoder's four answers for a box, seeing a region of whole pixels."""
-        prompt = torch.from_numpy(crops.into_region(box, region)).float()[None]
-        logits, ious, pointers, _ = self.sam.box_decoder(*self.sam.encode(frame.image, [region]), prompt)
-        parts = zip(logits[0].cpu().numpy(), ious[0].tolist(), pointers[0], strict=True)
-        return [Answer(MaskPatch(cells, region), iou, pointer) for cells, iou, pointer in parts]

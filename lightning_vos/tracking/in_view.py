@@ -35,10 +35,23 @@ def share_in_view(box: Box, size: Size, sides: NDArray[np.float64]) -> float:
 
 
 class BestInView(BestScore):
-    """Chooses as `BestScore` does, and multiplies the confidence by the share of the object that is in the frame.
+    """Chooses by score and by the prediction, and multiplies the confidence by the object's share in the frame.
 
     A detector is as sure of the last sliver of an object as of the whole, though a box around it says little.
+
+    Args:
+        threshold: the object is absent unless the chosen candidate's score is above this.
+        motion: in choosing, the share of its score that a candidate earns by its IoU with the predicted box.
     """
+
+    def __init__(self, threshold: float = 0.0, motion: float = 0.0) -> None:
+        super().__init__(threshold)
+        if not 0 <= motion < 1:
+            raise ValueError(f"motion must be at least 0 and below 1, not {motion}")
+        self.motion = motion
+
+    def merit(self, detection: Detection, prediction: Prediction) -> float:
+        return detection.score * (1 - self.motion * (1 - float(boxes.iou(detection.box, prediction.box))))
 
     def start(self, frame: Frame, detection: Detection) -> Any:
         return LastWhole(boxes.extent(detection.box))

@@ -119,16 +119,11 @@ class Detection:
 
 @dataclass(frozen=True, eq=False)
 class Choice:
-    """A rescorer's verdict. The detection is the best guess even where the object is judged absent.
-
-    Attributes:
-        tracklet: names the run of detections that this one belongs to, for rescorers that keep such runs.
-    """
+    """A rescorer's verdict. The detection is the best guess even where the object is judged absent."""
 
     detection: Detection
     confidence: float
     present: bool
-    tracklet: int = 0
 
 
 @dataclass(frozen=True, eq=False)

@@ -127,16 +127,17 @@ class TrackletRescorer:
 
     def _choose(self, step: _Step, prediction: Prediction) -> Choice:
         best, running = step.after.best, step.after.running
-        if best in running:
-            return self._verdict(step.kept[running.index(best)], 1.0, best.number)
+        for detection, tracklet in zip(step.kept, running, strict=True):
+            if tracklet is best:
+                return self._verdict(detection, 1.0)
         if not step.kept:
             guess = max(step.candidates, key=lambda each: each.score, default=Detection(prediction.box, 0.0))
-            return self._verdict(guess, self.off_track, best.number)
+            return self._verdict(guess, self.off_track)
         row = max(
             range(len(running)), key=lambda i: step.gains[i] + self.programme.junction(best.last, running[i].last)
         )
-        return self._verdict(step.kept[row], self.off_track, running[row].number)
+        return self._verdict(step.kept[row], self.off_track)
 
-    def _verdict(self, detection: Detection, belief: float, tracklet: int) -> Choice:
+    def _verdict(self, detection: Detection, belief: float) -> Choice:
         confidence = belief * detection.score
-        return Choice(detection, confidence, confidence > self.threshold, tracklet)
+        return Choice(detection, confidence, confidence > self.threshold)

@@ -58,6 +58,7 @@ class SamMatcher:
         anchor_least: the smallest side of that memory's region, in pixels.
         weights: a SAM 2.1 video model's name on the Hugging Face hub, or a folder.
         revision: of the model on the hub.
+        prompt_weights: a second such model, whose answers to the box join those of the first.
         device: `auto`, `cpu`, `cuda` or `cuda:N`.
         backend: `auto` is the fastest on the device.
         precision: `auto` is the fastest on the device.
@@ -71,11 +72,12 @@ class SamMatcher:
         recent: int = 2,
         spacing: int = 4,
         remember_above: float = 0.5,
-        verify: int = 1,
+        verify: bool = True,
         anchor_margin: float = 0.3,
         anchor_least: float = 200.0,
         weights: Weights = TINY,
         revision: str | None = None,
+        prompt_weights: Weights | None = None,
         device: str = "auto",
         backend: Backend = "auto",
         precision: Precision = "auto",
@@ -89,11 +91,12 @@ class SamMatcher:
         self.remember_above, self.anchor_margin, self.anchor_least = remember_above, anchor_margin, anchor_least
         runtime = Runtime(device, backend, precision)
         self.sam = SamGraphs(SamWeights(weights, revision), runtime, size, int8)
-        self.first_mask = FirstMask(SamGraphs(self.sam.weights, runtime, prompt_size))
+        self.models = [self.sam.weights, *([SamWeights(prompt_weights)] if prompt_weights else [])]
+        self.first_mask = FirstMask([SamGraphs(model, runtime, prompt_size) for model in self.models])
         self.matcher = self.sam.compile_matcher(recent)
 
     def provenance(self) -> dict[str, Any]:
-        weights = {self.sam.weights.source: self.sam.weights.sha256}
+        weights = {model.source: model.sha256 for model in self.models}
         return {**self.sam.runtime.describe(), "int8": self.sam.int8, "weights": weights}
 
     def start(self, frame: Frame, templates: Sequence[Template]) -> list[tuple[MemoryBank, Detection]]:
@@ -116,13 +119,11 @@ class SamMatcher:
         candidates: list[list[Detection]] = [[] for _ in regions]
         for row, (region, bank) in enumerate(zip(regions, states, strict=True)):
             first, recent = bank.anchor.appearance, [memory.appearance for memory in bank.recent]
-            alike = None
-            for answer in sorted((1, 2, 3), key=lambda each: -scores[row][each]):
+            for answer in (1, 2, 3):
                 mask = MaskPatch(cells[row, answer], region)
                 if mask.box is not None:
                     appearance = pictures[row].appearance(mask.logits > 0, first)
-                    if alike is None or self.verify == 2:
-                        alike = likeness(appearance, first, recent) if self.verify else 1.0
+                    alike = likeness(appearance, first, recent) if self.verify else 1.0
                     view = View(region, features[0][row], pointers[row, answer], appearance)
                     candidates[row].append(Detection(mask.box, scores[row][answer] * alike, mask, view))
         return candidates

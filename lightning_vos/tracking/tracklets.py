@@ -27,13 +27,11 @@ class Tracklet(NamedTuple):
     Attributes:
         total: eq. 3 of the best hypothesis that ends with it; −inf if it began beside the first frame's tracklet.
         length: in frames.
-        number: 0 for the tracklet of the first-frame box, then counting up.
     """
 
     last: Edges
     total: float
     length: int
-    number: int
 
 
 class Tracklets(NamedTuple):
@@ -42,18 +40,16 @@ class Tracklets(NamedTuple):
     Attributes:
         running: one for each detection of the latest frame, in their order.
         finished: the best first.
-        started: how many there have ever been.
         prune_at: how many finished ones may gather before the next pruning.
     """
 
     running: list[Tracklet]
     finished: list[Tracklet]
-    started: int = 1
     prune_at: int = 24
 
     @classmethod
     def starting_from(cls, box: Edges) -> "Tracklets":
-        return cls([Tracklet(box, 0.0, 1, 0)], [])
+        return cls([Tracklet(box, 0.0, 1)], [])
 
     @property
     def best(self) -> Tracklet:
@@ -120,11 +116,11 @@ class Programme:
         running = []
         for row, (box, gain) in enumerate(zip(found, gains, strict=True)):
             if row in links:
-                _, total, length, number = before.running[links[row]]
+                _, total, length = before.running[links[row]]
             else:
-                total, length, number = self._entry(finished, box), 0, before.started + row
-            running.append(Tracklet(box, total + gain, length + 1, number))
-        return Tracklets(running, finished, before.started + len(found), before.prune_at)
+                total, length = self._entry(finished, box), 0
+            running.append(Tracklet(box, total + gain, length + 1))
+        return Tracklets(running, finished, before.prune_at)
 
     def _entry(self, finished: list[Tracklet], box: Edges) -> float:
         """The score of the best hypothesis that goes on to a tracklet beginning with this box."""

@@ -8,6 +8,7 @@ import pytest
 from lightning_vos.data.datasets import open_dataset
 from lightning_vos.evaluation.protocols import protocol_for
 from lightning_vos.evaluation.scoring import score_tracker
+from lightning_vos.runs import source
 from lightning_vos.tracking.config import load_tracker
 from tests import tiny_benchmarks as tiny
 from tests.fakes import ColourDetector
@@ -81,6 +82,18 @@ def test_another_config_or_other_weights_are_refused_and_change_no_result(davis,
     for _ in range(2):
         assert "other weights" in refusal(capsys, evaluate, "davis2017", davis, out)
     assert json.loads((out / "metrics.json").read_text()) == report
+
+
+def test_a_run_is_not_resumed_with_an_edited_stage(davis, tmp_path, capsys, monkeypatch):
+    code = "from lightning_vos.tracking.best_score import BestScore\nclass Mine(BestScore): ...\n"
+    (tmp_path / "changing_stage.py").write_text(code)
+    monkeypatch.syspath_prepend(tmp_path)
+    arguments = "davis2017", davis, tmp_path / "out", "--tracker.rescorer=changing_stage.Mine"
+    evaluate(*arguments)
+    (tmp_path / "changing_stage.py").write_text(f"{code}Mine.patience = 3\n")
+    source.source_hash.cache_clear()  # As in a new process.
+    source._read.cache_clear()
+    assert "code.changing_stage was" in refusal(capsys, evaluate, *arguments)
 
 
 def test_a_sequence_without_frames_is_left_out_and_one_with_too_few_refused(davis, tmp_path, capsys):

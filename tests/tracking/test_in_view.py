@@ -3,7 +3,7 @@ import pytest
 
 from lightning_vos.geometry import rotated
 from lightning_vos.tracking.in_view import BestInView, share_in_view
-from lightning_vos.tracking.records import Prompt
+from lightning_vos.tracking.records import Detection, Frame, Prediction, Prompt
 from lightning_vos.tracking.tracker import Tracker
 from tests.fakes import ColourDetector
 
@@ -33,6 +33,15 @@ def test_an_object_that_leaves_stays_present_while_its_confidence_falls():
     )
     assert all(each.present for each in ours)
     assert [a.confidence / b.confidence for a, b in zip(ours, plain, strict=True)] == pytest.approx([1, 1, 0.5, 0.25])
+
+
+@pytest.mark.parametrize(("score", "chosen"), [(0.6, 0), (0.7, 1)])
+def test_the_predicted_box_decides_between_candidates_of_close_scores(score, chosen):
+    frame, whole = Frame(1, np.zeros((100, 200, 3), np.uint8)), np.array([20.0, 20, 100, 60])
+    found = [Detection(np.array([20.0, 20, 60, 60]), 0.8), Detection(whole, score)]  # The first earns 0.8 × 0.85.
+    rescorer = BestInView(motion=0.3)
+    (choice,) = rescorer.choose(frame, [rescorer.start(frame, found[1])], [found], [Prediction(whole, np.zeros(2))])
+    assert (choice.detection, choice.confidence) == (found[chosen], found[chosen].score)
 
 
 def test_the_rule_prompted_answers_each_object_with_its_own_kind_of_box():

@@ -144,7 +144,6 @@ def test_the_object_is_found_again_after_a_gap_with_a_new_tracklet():
     assert [choice.present for choice in choices] == [True] * 3 + [False] * 5 + [True] * 10
     # The junction costs 5 × 170 / 500 + 1 = 2.7: more than two detections of 0.9 bring, and less than four.
     assert [choices[i].confidence for i in (8, 9, 11)] == [0.45, 0.45, 0.9]
-    assert choices[0].tracklet == choices[2].tracklet != choices[8].tracklet == choices[-1].tracklet
 
 
 def test_off_the_best_hypothesis_nearness_counts_beside_the_score():
@@ -168,7 +167,7 @@ def test_choosing_changes_no_state_and_the_committed_candidates_are_what_counts(
         (choice,) = rescorer.choose(FRAME, [state], [found], [EXPECTED])
         rescorer.choose(FRAME, [state], [[at(20, score=1.0)]], [EXPECTED])
         assert pickle.dumps(state) == before
-        assert (choice.confidence, choice.tracklet) == (expected.confidence, expected.tracklet)
+        assert (choice.confidence, choice.present) == (expected.confidence, expected.present)
         rescorer.commit(FRAME, [state], [found])
 
 

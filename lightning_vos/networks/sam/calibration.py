@@ -1,4 +1,4 @@
-"""SAM 2.1's encoder and matcher in 8-bit integers, fitted on drawn pictures so that any weights can be used."""
+"""SAM 2.1's parts in 8-bit integers, fitted on drawn pictures so that any weights can be used."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -35,20 +35,31 @@ def int8_encoder(model: Any, size: int) -> nn.Module:
     return quantized(Encoder(model, size), examples, lambda name: name.startswith("blocks."))
 
 
+def int8_memorizer(model: Any, size: int) -> nn.Module:
+    examples = ((features[0], logits) for _, features, logits, _ in _prompted(model, size))
+    return quantized(Memorizer(model, size), examples, lambda name: "pointwise_conv" in name)
+
+
 def int8_matcher(model: Any, size: int, recent: int) -> nn.Module:
-    """Only the feed-forward layers, which are most of the matcher's linear work."""
-    examples = _matches(model, size, recent)
-    return quantized(Matcher(model, size, recent), examples, lambda name: name.endswith(("linear1", "linear2")))
+    """Only the feed-forward layers and the products of queries and keys, which are most of the matcher's work."""
+    wanted = "linear1", "linear2", "affinities"
+    return quantized(Matcher(model, size, recent), _matches(model, size, recent), lambda name: name.endswith(wanted))
+
+
+def _prompted(model: Any, size: int) -> Iterator[tuple[Tensor, tuple[Tensor, ...], Tensor, Tensor]]:
+    """Pictures, each with its features, and with the logits and the pointer of something in its middle."""
+    encode, decode = Encoder(model, size), BoxDecoder(model, size)
+    for picture in (dead_leaves(seed, size) for seed in range(PICTURES // 3)):
+        features = encode(picture)
+        logits, _, pointers, _ = decode(*features, torch.tensor([[0.2, 0.2, 0.8, 0.8]]))
+        yield picture, features, nn.functional.interpolate(logits, size, mode="bilinear")[:, 0], pointers[:, :1]
 
 
 def _matches(model: Any, size: int, recent: int) -> Iterator[list[Tensor]]:
-    """The matcher's inputs for something in the middle of a picture, which then moves, or gives way to another."""
-    encode, decode, memorize = Encoder(model, size), BoxDecoder(model, size), Memorizer(model, size)
+    """The matcher's inputs for each such thing, which then moves, or gives way to another."""
+    encode, memorize = Encoder(model, size), Memorizer(model, size)
     ages = torch.arange(MOST_POINTERS, dtype=torch.float32)[None]
-    for seed in range(PICTURES // 3):
-        picture = dead_leaves(seed, size)
-        features = encode(picture)
-        logits, _, pointers, _ = decode(*features, torch.tensor([[0.2, 0.2, 0.8, 0.8]]))
-        memory = memorize(features[0], nn.functional.interpolate(logits, size, mode="bilinear")[:, 0])
-        for later in (picture.roll(size // 10, dims=2), dead_leaves(PICTURES + seed, size)):
-            yield [*encode(later), pointers[:, :1].expand(-1, MOST_POINTERS, -1), ages, *memory * (1 + recent)]
+    for seed, (picture, features, logits, pointer) in enumerate(_prompted(model, size), start=PICTURES):
+        memory = memorize(features[0], logits)
+        for later in (picture.roll(size // 10, dims=2), dead_leaves(seed, size)):
+            yield [*encode(later), pointer.expand(-1, MOST_POINTERS, -1), ages, *memory * (1 + recent)]

@@ -11,7 +11,7 @@ from lightning_vos.geometry import crops
 from lightning_vos.geometry.boxes import Box
 from lightning_vos.geometry.masks import Image
 from lightning_vos.networks.runtime import Graph, Runtime
-from lightning_vos.networks.sam.calibration import int8_encoder, int8_matcher
+from lightning_vos.networks.sam.calibration import int8_encoder, int8_matcher, int8_memorizer
 from lightning_vos.networks.sam.decoder import BoxDecoder
 from lightning_vos.networks.sam.encoder import STRIDE, Encoder
 from lightning_vos.networks.sam.memory import MOST_POINTERS, Matcher, Memorizer
@@ -25,7 +25,7 @@ class SamGraphs:
     """Each graph is compiled when it is first used. The modules of the same names give the shapes.
 
     Args:
-        int8: the encoder and the matcher compute mostly in 8-bit integers, if the runtime is faster so.
+        int8: the encoder, the matcher and the memorizer compute mostly in 8-bit integers, if the runtime is faster so.
     """
 
     def __init__(self, weights: SamWeights, runtime: Runtime, size: int, int8: bool = False) -> None:
@@ -53,7 +53,8 @@ class SamGraphs:
 
     @cached_property
     def memorizer(self) -> Graph:
-        return self._compile("memorizer", Memorizer, [self._features()[0], torch.zeros(1, self.size, self.size)])
+        name, build = ("memorizer-int8", int8_memorizer) if self.int8 else ("memorizer", Memorizer)
+        return self._compile(name, build, [self._features()[0], torch.zeros(1, self.size, self.size)])
 
     def compile_matcher(self, recent: int) -> Graph:
         """The matcher for one prompted memory and that many recent ones."""

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from lightning_vos.networks.int8 import Affinities
 from lightning_vos.networks.sam.decoder import Decoded, Decoder
 from lightning_vos.networks.sam.encoder import STRIDE
 from lightning_vos.networks.sam.layers import chain, linear
@@ -39,11 +40,6 @@ def halves(layer: nn.Linear) -> nn.Linear:
     """The layer with its even outputs first. A query and a key that are both sorted so have the same product."""
     order = [*range(0, 256, 2), *range(1, 256, 2)]
     return linear(layer.weight[order], layer.bias[order])
-
-
-def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
-    """Written out, as OpenVINO would copy the keys to transpose them for `scaled_dot_product_attention`."""
-    return ((query / math.sqrt(256)) @ key.transpose(1, 2)).softmax(dim=-1) @ value
 
 
 def _sine_positions(encoding: Any, grid: int, like: Tensor) -> Tensor:
@@ -85,15 +81,18 @@ class MatchingLayer(nn.Module):
         self.own_value = chain(own.v_proj, own.o_proj)
         self.query, self.key = halves(cross.q_proj), halves(cross.k_proj)
         self.widen = chain(cross.v_proj, cross.o_proj)
+        # Written out, as OpenVINO would copy the keys to transpose them for `scaled_dot_product_attention`.
+        self.own_affinities, self.affinities = Affinities(), Affinities()
         # Projection and rotation are linear, so a memory's age adds a constant to its keys.
         self.ages = nn.Buffer(rotate(functional.linear(ages, self.key.weight)[:, None]))
 
     def forward(self, cells: Tensor, keys: Sequence[Tensor], pointers: Tensor, values: Tensor) -> Tensor:
         normed = self.layer.layer_norm1(cells)
         query, key = self.rotate(self.own_query(normed)), self.rotate(self.own_key(normed))
-        cells = cells + _attend(query, key, self.own_value(normed))
+        cells = cells + self.own_affinities(query, key).softmax(dim=-1) @ self.own_value(normed)
         key = torch.cat([*(key + self.ages[slot] for slot, key in enumerate(keys)), self.key(pointers)], dim=1)
-        cells = cells + self.widen(_attend(self.rotate(self.query(self.layer.layer_norm2(cells))), key, values))
+        query = self.rotate(self.query(self.layer.layer_norm2(cells)))
+        cells = cells + self.widen(self.affinities(query, key).softmax(dim=-1) @ values)
         return cells + self.layer.linear2(functional.relu(self.layer.linear1(self.layer.layer_norm3(cells))))
 
 

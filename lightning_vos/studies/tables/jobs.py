@@ -102,5 +102,5 @@ def reading(path: Path, folder: Path) -> Iterator[Path]:
 
 def with_hashes(config: Config, runner: str) -> list[Any]:
     """A config with the hashes of its weights, of its classes' code, and of the code of the module that runs it."""
-    weights = [weights_digest(name) for name in values_of(config, "weights", "start_from")]
+    weights = [weights_digest(name) for name in values_of(config, "weights", "prompt_weights", "start_from")]
     return [config, weights, code_hashes(config, runner)]
