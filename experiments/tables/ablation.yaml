@@ -13,24 +13,25 @@ rows:
   - {name: No crop, tracker: fast, settings: [search=null, detector.anchor_margin=100], sets: [DAVIS]}
   - {name: First mask at 288 px, tracker: fast, settings: [detector.prompt_size=288], sets: [DAVIS]}
   - {name: No least region, tracker: fast, settings: [search.least=0, detector.anchor_least=0], sets: [OTB]}
-  - {name: No Kalman filter, tracker: fast, settings: [motion=null], sets: [DAVIS, OTB]}
-  - {name: No prediction as evidence, tracker: fast, settings: [rescorer.motion=0], sets: [DAVIS, OTB]}
+  - {name: No Kalman filter, tracker: fast, settings: [motion=null], sets: [DAVIS]}
+  - {name: No prediction as evidence, tracker: fast, settings: [rescorer.motion=0], sets: [DAVIS]}
   - {name: No refitted look, tracker: fast, settings: [search.refit=0], sets: [DAVIS]}
-  - {name: No likeness, tracker: fast, settings: [detector.verify=false]}
+  - {name: No likeness, tracker: fast, settings: [detector.verify=false], sets: [DAVIS, Cuts]}
   - {name: No tiles, tracker: fast, settings: [search.tile=null], sets: [Cuts]}
   - {name: No int8, tracker: fast, settings: [detector.int8=false], sets: [DAVIS]}
   - name: With camera motion
     tracker: fast
     settings: [camera=lightning_vos.tracking.camera.stage.HomographyCamera]
-    sets: [DAVIS, OTB]
+    sets: [DAVIS]
   - name: With the learned prior
     tracker: fast
     settings: [motion=lightning_vos.tracking.learned_motion.LearnedPrior]
-    sets: [DAVIS, OTB]
+    sets: [DAVIS]
   - name: With tracklets
     tracker: fast
     settings: [rescorer=lightning_vos.tracking.rescoring.TrackletRescorer, rescorer.threshold=0.1]
+    sets: [DAVIS, Cuts]
 notes:
-  - Each row changes one thing, and is run on the sets where that can matter.
+  - Each row changes one thing, and is run on the sets where that should show most.
   - Cuts is a folder of long-term sequences, such as those that benchmarks/cuts.py writes.
   - OTB's Biker, Deer and Freeman1 are among the clips that the settings are tuned on.

@@ -1,6 +1,7 @@
 """Running a module with OpenVINO, exported once and kept in the cache."""
 
 import hashlib
+import io
 import os
 import warnings
 import zipfile
@@ -38,16 +39,18 @@ def export(module: nn.Module, example_inputs: Sequence[Tensor]) -> ov.Model:
         return ov.convert_model(traced, example_input=tuple(example_inputs), input=shapes)
 
 
-def save(model: ov.Model, path: Path) -> None:
+def packed(model: ov.Model) -> bytes:
     """One zip file, whose checksums tell a damaged entry from a good one."""
-    with atomic_path(path) as partial, TemporaryDirectory() as scratch, zipfile.ZipFile(partial, "w") as archive:
+    content = io.BytesIO()
+    with TemporaryDirectory() as scratch, zipfile.ZipFile(content, "w") as archive:
         ov.save_model(model, Path(scratch, "graph.xml"), compress_to_fp16=False)
         for name in ("graph.xml", "graph.bin"):
             archive.write(Path(scratch, name), name)
+    return content.getvalue()
 
 
-def load(path: Path) -> ov.Model:
-    with zipfile.ZipFile(path) as archive:
+def load(file: Path | io.BytesIO) -> ov.Model:
+    with zipfile.ZipFile(file) as archive:
         return _core().read_model(archive.read("graph.xml"), archive.read("graph.bin"))
 
 
@@ -63,14 +66,18 @@ class OpenVinoGraph:
         precision: str,
     ) -> None:
         shapes = [(tensor.shape, tensor.dtype) for tensor in example_inputs]
-        identity = repr((key, shapes, source_hash(make_module.__module__), ov.get_version(), torch.__version__))
+        # The threads order the sums that a module makes when it is built.
+        made_with = source_hash(make_module.__module__), ov.get_version(), torch.__version__, torch.get_num_threads()
+        identity = repr((key, shapes, made_with))
         path = cache_dir() / "graphs" / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:16]}.zip"
         try:
             model = load(path)
         except (OSError, zipfile.BadZipFile, KeyError):
-            model = export(make_module(), example_inputs)
+            content = packed(export(make_module(), example_inputs))
+            model = load(io.BytesIO(content))  # A graph rounds differently once it has been saved and read.
             with suppress(OSError):  # A full or read-only cache only costs the next run this export again.
-                save(model, path)
+                with atomic_path(path) as partial:
+                    partial.write_bytes(content)
                 prune([path.parent], CACHE_BYTES)
         settings = {
             "PERFORMANCE_HINT": "LATENCY",

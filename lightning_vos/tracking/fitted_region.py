@@ -78,7 +78,7 @@ class FittedRegion:
             state.doubted += 1
             if not np.allclose(region, look.region, atol=1):
                 other = yield region
-                if other.choice.present and (other.score > look.score + _GAIN or not look.choice.present):
+                if other.choice.present and (not look.choice.present or _outdoes(other, look, state.box)):
                     look = other
         if look.choice.present:
             look = yield from self._settle(look, size)
@@ -112,6 +112,13 @@ class FittedRegion:
             return look
         closer = yield fitted
         return closer if closer.choice.present and closer.score > look.score - _LOSS else look
+
+
+def _outdoes(other: Look, look: Look, last: Box) -> bool:
+    """A wider look scores the whole higher than a part, so a box of another size than the last counts for less."""
+    found = other.choice.detection.box
+    alike = boxes.iou(found, boxes.around(boxes.centre(found), boxes.extent(last)))
+    return bool(other.score * np.sqrt(alike) > look.score + _GAIN)
 
 
 def _inside(box: Box, sides: NDArray[np.float64], size: Size) -> Box:

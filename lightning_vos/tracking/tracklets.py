@@ -126,9 +126,9 @@ class Programme:
         """The score of the best hypothesis that goes on to a tracklet beginning with this box."""
         best, most = -math.inf, self.w_bnd * (self.w_iou - self.alpha_bnd)
         if self.literal_sum:
-            return max((total + self.junction(last, box) * length for last, total, length, _ in finished), default=best)
+            return max((total + self.junction(last, box) * length for last, total, length in finished), default=best)
         across, per_gap = box[0] + box[2], self.w_bnd * self.w_loc / 2
-        for last, total, _, _ in finished:
+        for last, total, _ in finished:
             if total + most <= best:
                 break
             # Most are ruled out by their distance across the frame alone, which counts up to one diagonal.

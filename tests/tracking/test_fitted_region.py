@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from lightning_vos.geometry import boxes
 from lightning_vos.tracking.fitted_region import FittedRegion, Trail, tiles
-from lightning_vos.tracking.records import Prediction, Prompt
+from lightning_vos.tracking.records import Choice, Detection, Look, Prediction, Prompt
 from lightning_vos.tracking.tracker import Tracker
 from tests.fakes import BLUE, RED, ColourDetector, found, scene, square
 
@@ -61,6 +61,17 @@ def test_only_tiles_find_an_object_that_is_too_small_to_see_in_the_whole_frame(t
     results, counts = follow([10, None, *[370] * 20], tile=tile)
     assert found(results)[-1] == expected
     assert max(counts) <= 3
+
+
+@pytest.mark.parametrize(("side", "moves"), [(20, True), (38, False)])
+def test_a_doubtful_object_gives_way_only_to_a_surer_one_of_its_own_size(side, moves):
+    box = np.array(square(100), float)
+    search = FittedRegion(margin=1, least=0, refit=0).search(Trail(box), Prediction(box, np.zeros(2)), (400, 120))
+    near, far = Detection(box, 0.45), Detection(np.array(square(120, side=side), float), 0.9)
+    wider = search.send(Look(next(search), [near], Choice(near, 0.45, True)))
+    with pytest.raises(StopIteration) as finished:
+        search.send(Look(wider, [far], Choice(far, 0.9, True)))
+    assert finished.value.value.choice.detection is (far if moves else near)
 
 
 def test_the_objects_that_need_another_look_get_it_together():

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 from lightning_vos.geometry import rotated
-from lightning_vos.tracking.in_view import BestInView, share_in_view
+from lightning_vos.geometry.crops import MaskPatch
+from lightning_vos.tracking.box_rules import with_rim
+from lightning_vos.tracking.in_view import BestInView, cut_width, share_in_view
 from lightning_vos.tracking.records import Detection, Frame, Prediction, Prompt
 from lightning_vos.tracking.tracker import Tracker
-from tests.fakes import ColourDetector
+from tests.fakes import RED, ColourDetector, scene
 
 
 @pytest.mark.parametrize(
@@ -32,7 +34,33 @@ def test_an_object_that_leaves_stays_present_while_its_confidence_falls():
         for each in (None, BestInView())
     )
     assert all(each.present for each in ours)
-    assert [a.confidence / b.confidence for a, b in zip(ours, plain, strict=True)] == pytest.approx([1, 1, 0.5, 0.25])
+    assert [a.confidence / b.confidence for a, b in zip(ours, plain, strict=True)] == pytest.approx(
+        [1, 1, 0.5 * 0.3, 0.25 * 0.3]  # The edge cuts a rectangle at its full breadth.
+    )
+
+
+def test_an_object_that_was_given_at_the_edge_loses_nothing_by_staying_there():
+    image, prompts = scene(([100, 80, 140, 120], RED)), [Prompt(1, [100, 80, 140, 120])]
+    *_, last = Tracker(ColourDetector(), rescorer=BestInView()).track([image, image], prompts)
+    assert last.objects[1].confidence == 1600 / 1610
+
+
+@pytest.mark.parametrize(("left", "width"), [(0, 1 / 3), (10, 0)])
+def test_the_cut_width_counts_only_the_frames_own_edges(left, width):
+    diamond = np.float32([[-1, 1, -1], [1, 1, -1], [-1, 1, -1]])
+    assert cut_width(MaskPatch(diamond, np.array([left, 20.0, left + 30, 50])), (200, 100)) == width
+
+
+@pytest.mark.parametrize(
+    ("cell", "rim", "right"),
+    [(2, 1, 102), (2, 10, 108), (2, 20, 100), (1, 1, 50)],
+    ids=["blur", "limited", "a neighbouring part", "a small object"],
+)
+def test_a_loose_box_takes_in_a_thin_rim(cell, rim, right):
+    logits = np.full((50, 100), -9, np.float32)
+    logits[:, :50], logits[:, 50 : 50 + rim] = 9, -1
+    patch = MaskPatch(logits, cell * np.array([0.0, 0, 100, 50]))
+    assert with_rim(patch.box, patch).tolist() == [0, 0, right, 50 * cell]
 
 
 @pytest.mark.parametrize(("score", "chosen"), [(0.6, 0), (0.7, 1)])
