@@ -144,7 +144,7 @@ class Programme:
         """
         if len(tracklets.finished) <= tracklets.prune_at:
             return tracklets
-        last, totals, lengths, _ = map(np.array, zip(*tracklets.finished, strict=True))
+        last, totals, lengths = map(np.array, zip(*tracklets.finished, strict=True))
         distances = np.linalg.norm(boxes.centre(last)[:, None] - boxes.centre(last), axis=2).clip(max=1)
         advantage = self.w_iou * (1 - boxes.iou(last[:, None], last)) + self.w_loc * distances
         if self.literal_sum:
