@@ -22,6 +22,7 @@ from stock_sam import in_faster_dtype, write_masks
 from lightning_vos import Prompt, Tracker, load_tracker
 from lightning_vos.data.datasets import open_dataset
 from lightning_vos.data.sequence import Sequence
+from lightning_vos.evaluation.thinning import thinned
 from lightning_vos.geometry.masks import box_of
 from lightning_vos.networks.runtime import choose_device
 from lightning_vos.tracking.sam_matcher import SamMatcher
@@ -75,10 +76,12 @@ def main() -> None:
     parser.add_argument("--dataset", default="davis2016")
     parser.add_argument("--clips", nargs="+", default=["camel", "libby", "parkour"])
     parser.add_argument("--trackers", nargs="+", default=["fast", "balanced", "accurate"], help="each with overrides")
+    parser.add_argument("--every", type=int, default=1, help="all see only every Nth frame")
     parser.add_argument("--stock-masks", type=Path, help="stock goes on to each clip's end, and saves its masks here")
     arguments = parser.parse_args()
 
-    clips = open_dataset(arguments.dataset, arguments.root, sequences=arguments.clips).sequences
+    dataset = open_dataset(arguments.dataset, arguments.root, sequences=arguments.clips)
+    clips = thinned(dataset, arguments.every).sequences
     prompts = {c.name: [Prompt(key, box_of(c.labels(0) == key)) for key in c.starts] for c in clips}
     trial = [clips[0].frame(index) for index in range(3)], prompts[clips[0].name][0].box
     stocks = [in_faster_dtype(size, choose_device("auto"), *trial) for size in (1024, 512)]

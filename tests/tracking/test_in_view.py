@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from lightning_vos.geometry import rotated
 from lightning_vos.geometry.crops import MaskPatch
-from lightning_vos.tracking.box_rules import with_rim
 from lightning_vos.tracking.in_view import BestInView, cut_width, share_in_view
 from lightning_vos.tracking.records import Detection, Frame, Prediction, Prompt
 from lightning_vos.tracking.tracker import Tracker
@@ -51,18 +49,6 @@ def test_the_cut_width_counts_only_the_frames_own_edges(left, width):
     assert cut_width(MaskPatch(diamond, np.array([left, 20.0, left + 30, 50])), (200, 100)) == width
 
 
-@pytest.mark.parametrize(
-    ("cell", "rim", "right"),
-    [(2, 1, 102), (2, 10, 108), (2, 20, 100), (1, 1, 50)],
-    ids=["blur", "limited", "a neighbouring part", "a small object"],
-)
-def test_a_loose_box_takes_in_a_thin_rim(cell, rim, right):
-    logits = np.full((50, 100), -9, np.float32)
-    logits[:, :50], logits[:, 50 : 50 + rim] = 9, -1
-    patch = MaskPatch(logits, cell * np.array([0.0, 0, 100, 50]))
-    assert with_rim(patch.box, patch).tolist() == [0, 0, right, 50 * cell]
-
-
 @pytest.mark.parametrize(("score", "chosen"), [(0.6, 0), (0.7, 1)])
 def test_the_predicted_box_decides_between_candidates_of_close_scores(score, chosen):
     frame, whole = Frame(1, np.zeros((100, 200, 3), np.uint8)), np.array([20.0, 20, 100, 60])
@@ -70,13 +56,3 @@ def test_the_predicted_box_decides_between_candidates_of_close_scores(score, cho
     rescorer = BestInView(motion=0.3)
     (choice,) = rescorer.choose(frame, [rescorer.start(frame, found[1])], [found], [Prediction(whole, np.zeros(2))])
     assert (choice.detection, choice.confidence) == (found[chosen], found[chosen].score)
-
-
-def test_the_rule_prompted_answers_each_object_with_its_own_kind_of_box():
-    image = np.zeros((100, 200, 3), np.uint8)
-    image[40:60, 20:60, 0] = image[40:60, 120:160, 2] = 250
-    first, second = np.array([20.0, 40, 60, 60]), np.array([120.0, 40, 160, 60])
-    prompts = [Prompt(1, first), Prompt(2, second, corners=rotated.upright_corners(second))]
-    *_, last = Tracker(ColourDetector(), box_rule="prompted").track([image, image], prompts)
-    assert last.objects[1].corners is None
-    assert rotated.bounding_box(last.objects[2].corners) == pytest.approx(second, abs=0.5)

@@ -1,0 +1,40 @@
+import cv2
+import numpy as np
+import pytest
+
+from lightning_vos.geometry import masks, rotated
+from lightning_vos.geometry.crops import MaskPatch
+from lightning_vos.tracking.box_rules import roomy_corners, with_rim
+from lightning_vos.tracking.records import Prompt
+from lightning_vos.tracking.tracker import Tracker
+from tests.fakes import ColourDetector
+
+
+@pytest.mark.parametrize(("degrees", "upright"), [(3, True), (30, False)])
+def test_a_roomy_box_is_turned_only_where_that_saves_much(degrees, upright):
+    corners = cv2.boxPoints(((100, 100), (120, 60), degrees))
+    mask = cv2.fillConvexPoly(np.zeros((200, 200), np.uint8), corners.round().astype(int), 1) > 0
+    expected = rotated.upright_corners(masks.box_of(mask)) if upright else corners
+    assert np.sort(roomy_corners(mask), axis=0) == pytest.approx(np.sort(expected, axis=0), abs=2.5)
+
+
+@pytest.mark.parametrize(
+    ("cell", "rim", "right"),
+    [(2, 1, 102), (2, 10, 108), (2, 20, 100), (1, 1, 50)],
+    ids=["blur", "limited", "a neighbouring part", "a small object"],
+)
+def test_a_loose_box_takes_in_a_thin_rim(cell, rim, right):
+    logits = np.full((50, 100), -9, np.float32)
+    logits[:, :50], logits[:, 50 : 50 + rim] = 9, -1
+    patch = MaskPatch(logits, cell * np.array([0.0, 0, 100, 50]))
+    assert with_rim(patch.box, patch).tolist() == [0, 0, right, 50 * cell]
+
+
+def test_the_rule_prompted_answers_each_object_with_its_own_kind_of_box():
+    image = np.zeros((100, 200, 3), np.uint8)
+    image[40:60, 20:60, 0] = image[40:60, 120:160, 2] = 250
+    first, second = np.array([20.0, 40, 60, 60]), np.array([120.0, 40, 160, 60])
+    prompts = [Prompt(1, first), Prompt(2, second, corners=rotated.upright_corners(second))]
+    *_, last = Tracker(ColourDetector(), box_rule="prompted").track([image, image], prompts)
+    assert last.objects[1].corners is None
+    assert rotated.bounding_box(last.objects[2].corners) == pytest.approx(second, abs=0.5)
