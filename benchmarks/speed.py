@@ -17,7 +17,7 @@ from pathlib import Path
 from statistics import mean, median
 from tempfile import TemporaryDirectory
 
-from stock_sam import in_faster_dtype, write_masks
+from stock_sam import StockSam, faster_dtype, write_masks
 
 from lightning_vos import Prompt, Tracker, load_tracker
 from lightning_vos.data.datasets import open_dataset
@@ -76,6 +76,7 @@ def main() -> None:
     parser.add_argument("--dataset", default="davis2016")
     parser.add_argument("--clips", nargs="+", default=["camel", "libby", "parkour"])
     parser.add_argument("--trackers", nargs="+", default=["fast", "balanced", "accurate"], help="each with overrides")
+    parser.add_argument("--sizes", nargs="+", type=int, default=[1024, 512], help="stock's; ratios are to the first")
     parser.add_argument("--every", type=int, default=1, help="all see only every Nth frame")
     parser.add_argument("--stock-masks", type=Path, help="stock goes on to each clip's end, and saves its masks here")
     arguments = parser.parse_args()
@@ -83,8 +84,10 @@ def main() -> None:
     dataset = open_dataset(arguments.dataset, arguments.root, sequences=arguments.clips)
     clips = thinned(dataset, arguments.every).sequences
     prompts = {c.name: [Prompt(key, box_of(c.labels(0) == key)) for key in c.starts] for c in clips}
-    trial = [clips[0].frame(index) for index in range(3)], prompts[clips[0].name][0].box
-    stocks = [in_faster_dtype(size, choose_device("auto"), *trial) for size in (1024, 512)]
+    trial = [clips[0].frame(index) for index in range(2)], prompts[clips[0].name][0].box
+    device = choose_device("auto")
+    dtype = faster_dtype(device, *trial)
+    stocks = [StockSam(size, device, dtype) for size in arguments.sizes]
     peers = {f"stock, {stock.size} px, {str(stock.dtype).removeprefix('torch.')}": stock for stock in stocks}
     starts = {
         name: start_up(f"from stock_sam import *; StockSam({s.size}, torch.device('{s.device}'), {s.dtype})")

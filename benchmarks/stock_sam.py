@@ -85,11 +85,10 @@ class StockSam:
             yield ((which + 1) * (best > 0))[0].byte().cpu().numpy(), seconds
 
 
-def in_faster_dtype(size: int, device: torch.device, images: Sequence[Image], box: Box) -> StockSam:
-    """The model in whichever dtype tracks these few frames sooner at 512 px."""
+def faster_dtype(device: torch.device, images: Sequence[Image], box: Box) -> torch.dtype:
+    """The one in which the model tracks these few frames sooner at 512 px."""
     dtypes = [torch.float32, torch.bfloat16, *([torch.float16] if device.type == "cuda" else [])]
-    fastest = min(dtypes, key=lambda dtype: StockSam(512, device, dtype).run(images, [box])[-1]["total"])
-    return StockSam(size, device, fastest)
+    return min(dtypes, key=lambda dtype: StockSam(512, device, dtype).run(images, [box])[-1]["total"])
 
 
 def write_masks(stock: StockSam, clip: Clip, results: Path) -> list[dict[str, float]]:
