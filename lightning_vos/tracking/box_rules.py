@@ -1,6 +1,7 @@
 """Which box a result reports."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -13,28 +14,16 @@ from lightning_vos.tracking.records import Choice, ObjectResult, Template
 
 BoxRule: TypeAlias = Literal["detector", "upright", "loose", "min_area", "optimised", "roomy", "prompted"]
 
+_ROTATED: dict[str, Callable[[Mask], rotated.Corners | None]] = {
+    "min_area": rotated.min_area_corners,
+    "optimised": rotated.optimised_corners,
+    # People draw boxes that hold the limbs too, however much background that takes in.
+    "roomy": partial(rotated.optimised_corners, alpha=8.0, max_background=1.0),
+}
 # A rim is what has a logit above this. It counts if it adds at most that share to the mask's area.
 _RIM, _THICKEST = -2.0, 0.25
 # It moves an edge by at most this share of the box's side, and only in a box that is that many pixels long.
 _REACH, _SHORTEST = 0.08, 64
-# A turned box is worth its turn if the upright one has more than this times its area.
-_WORTH_TURNING = 1.25
-
-
-def roomy_corners(mask: Mask) -> rotated.Corners | None:
-    """People draw boxes that hold the limbs too, however much background that takes in, and seldom turn them."""
-    turned, upright = rotated.optimised_corners(mask, alpha=8.0, max_background=1.0), masks.box_of(mask)
-    if turned is None or upright is None:
-        return None
-    area = np.linalg.norm(np.diff(turned[:3], axis=0), axis=1).prod()
-    return turned if boxes.area(upright) > _WORTH_TURNING * area else rotated.upright_corners(upright)
-
-
-_ROTATED: dict[str, Callable[[Mask], rotated.Corners | None]] = {
-    "min_area": rotated.min_area_corners,
-    "optimised": rotated.optimised_corners,
-    "roomy": roomy_corners,
-}
 
 
 def with_rim(box: Box, patch: MaskPatch) -> Box:

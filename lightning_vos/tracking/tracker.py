@@ -55,7 +55,7 @@ class Tracker:
         segmenter: makes the chosen detection's mask. Without one, the detector's mask.
         prompt: what a benchmark's first frame gives the tracker.
         box_rule: the reported box is the detector's, or the mask's: upright, of minimum area, or optimised as in PTS.
-            `loose` is upright and holds the mask's blurred rim. `roomy` leaves out less, and turns less. `prompted` is
+            `loose` is upright and holds the mask's blurred rim. `roomy` is optimised to leave out less. `prompted` is
             `roomy` if the prompt was rotated, and otherwise `loose`.
         overlap: which object gets a pixel that several claim.
     """

@@ -1,21 +1,12 @@
-import cv2
 import numpy as np
 import pytest
 
-from lightning_vos.geometry import masks, rotated
+from lightning_vos.geometry import rotated
 from lightning_vos.geometry.crops import MaskPatch
-from lightning_vos.tracking.box_rules import roomy_corners, with_rim
+from lightning_vos.tracking.box_rules import with_rim
 from lightning_vos.tracking.records import Prompt
 from lightning_vos.tracking.tracker import Tracker
 from tests.fakes import ColourDetector
-
-
-@pytest.mark.parametrize(("degrees", "upright"), [(3, True), (30, False)])
-def test_a_roomy_box_is_turned_only_where_that_saves_much(degrees, upright):
-    corners = cv2.boxPoints(((100, 100), (120, 60), degrees))
-    mask = cv2.fillConvexPoly(np.zeros((200, 200), np.uint8), corners.round().astype(int), 1) > 0
-    expected = rotated.upright_corners(masks.box_of(mask)) if upright else corners
-    assert np.sort(roomy_corners(mask), axis=0) == pytest.approx(np.sort(expected, axis=0), abs=2.5)
 
 
 @pytest.mark.parametrize(
