@@ -64,7 +64,8 @@ class Picture:
 
 def likeness(seen: Appearance, first: Appearance, recent: Sequence[Appearance]) -> float:
     """From 0 to 1. Cells are matched both ways against the first frame's; the rest may have changed gradually."""
-    matches = cv2.gemm(seen.cells, first.cells, 1, None, 0, flags=cv2.GEMM_2_T)  # NumPy would wake its BLAS threads.
+    # NumPy's product would wake its BLAS threads.
+    matches = cv2.gemm(seen.cells, first.cells, 1, np.empty(0, np.float32), 0, flags=cv2.GEMM_2_T)
     cells = (matches.max(axis=0).mean() + matches.max(axis=1).mean()) / 2
     mean = max(seen.mean @ each.mean for each in (first, *recent))
     colours = max(seen.colours @ each.colours for each in (first, *recent))

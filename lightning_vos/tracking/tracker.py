@@ -204,9 +204,9 @@ class Tracker:
             states, expected = [targets[row].rescorer for row in rows], [predictions[row] for row in rows]
             choices = self.rescorer.choose(frame, states, found, expected)
             self._charge("rescorer")
-            for row, *look in zip(rows, regions, found, choices, strict=True):
+            for row, look in zip(rows, map(Look, regions, found, choices), strict=True):
                 try:
-                    wanted[row] = searches[row].send(Look(*look))
+                    wanted[row] = searches[row].send(look)
                 except StopIteration as finished:
                     believed[row] = finished.value
         return [believed[row] for row in range(len(targets))]
