@@ -20,7 +20,8 @@ def paper(sample_pack):
 def test_every_row_of_a_shipped_table_resolves_to_jobs(name, tmp_path, monkeypatch):
     monkeypatch.delenv("LIGHTNING_VOS_DATA", raising=False)
     plan = Plan(name, Options(tmp_path, stand_in=True, first=1))
-    assert len(plan.cells) == sum(len(plan.spec.columns) - (not row.timed) for row in plan.rows.values())
+    columns = [[c for c in plan.spec.columns if not row.sets or c.set in row.sets] for row in plan.rows.values()]
+    assert len(plan.cells) == sum(map(len, columns)) - sum(not row.timed for row in plan.rows.values())
     assert re.match(r"([1-9]\d*) of \1 jobs", describe_work(plan)[-1])
     assert not any(tmp_path.iterdir())
 

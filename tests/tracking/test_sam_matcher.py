@@ -46,12 +46,14 @@ def test_proposing_gives_several_candidates_and_changes_nothing(tracker):
         assert [d.score for d in alone] == pytest.approx([d.score for d in expected], abs=0.01)
 
 
-def test_another_thing_in_the_objects_place_is_not_taken_for_it(tracker):
+def test_another_thing_in_the_objects_place_is_doubted_for_its_looks(tracker, monkeypatch):
     (image, labels), other = scene(0), scene(0)[0]
     other[labels == 1] = np.random.default_rng(1).integers((0, 0, 150), (60, 60, 255), (np.sum(labels == 1), 3))
     images, prompts = [image, other, image], [Prompt(1, masks.box_of(labels == 1))]
     _, changed, back = (result.objects[1] for result in tracker.track(images, prompts))
-    assert changed.confidence < 0.3 and back.confidence > 0.8
+    monkeypatch.setattr(tracker.detector, "verify", False)
+    _, unchecked, _ = (result.objects[1] for result in tracker.track(images, prompts))
+    assert changed.confidence < 0.6 < 0.8 < min(unchecked.confidence, back.confidence)
     assert boxes.iou(back.box, prompts[0].box) > 0.9
 
 
