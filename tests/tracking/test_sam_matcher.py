@@ -83,5 +83,6 @@ def test_the_tuned_path_follows_a_real_object_as_the_plain_path_does(sample_data
     images, prompts = [clip.frame(index) for index in range(6)], [Prompt(1, masks.box_of(clip.labels(0) > 0))]
     tuned, plain = ([r.labels > 0 for r in load_tracker(name, path).track(images, prompts)] for path in ([], PLAIN))
     for index in range(6):
-        assert region_similarity(tuned[index], plain[index]) > 0.97
-        assert region_similarity(tuned[index], clip.labels(index) > 0) > 0.8
+        truth = clip.labels(index) > 0
+        assert region_similarity(tuned[index], plain[index]) > 0.94  # int8 moves an outline by a pixel or so.
+        assert region_similarity(tuned[index], truth) > max(0.8, region_similarity(plain[index], truth) - 0.03)
