@@ -18,7 +18,7 @@ import openvino as ov
 import torch
 from torch import Tensor, nn
 
-from lightning_vos.runs.atomic import atomic_path
+from lightning_vos.runs.atomic import write_bytes
 from lightning_vos.runs.cache import cache_dir, prune
 from lightning_vos.runs.source import source_hash
 
@@ -76,8 +76,7 @@ class OpenVinoGraph:
             content = packed(export(make_module(), example_inputs))
             model = load(io.BytesIO(content))  # A graph rounds differently once it has been saved and read.
             with suppress(OSError):  # A full or read-only cache only costs the next run this export again.
-                with atomic_path(path) as partial:
-                    partial.write_bytes(content)
+                write_bytes(path, content)
                 prune([path.parent], CACHE_BYTES)
         settings = {
             "PERFORMANCE_HINT": "LATENCY",
