@@ -5,9 +5,15 @@ detector:
     size: 288
     prompt_size: 672
     recent: 2
+    spacing: 6
+    remember_above: 0.3
+    skip_above: 0.8
     int8: true
+    trim_encoder: true
+    thin_memory: true
     anchor_margin: 0.15
     anchor_least: 200
+    anchor_bias: 1.0
 motion:
   class_path: lightning_vos.tracking.motion.KalmanPrior
   init_args:
@@ -25,4 +31,7 @@ rescorer:
   init_args:
     threshold: 0.1
     motion: 0.3
+    steadiness: 0.5
+    rivalry: 0.7
 box_rule: prompted
+overlap: surest_for_size

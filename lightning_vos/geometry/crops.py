@@ -94,6 +94,11 @@ class MaskPatch:
         return None if cells is None else out_of_region(cells / np.tile(self.logits.shape[::-1], 2), self.region)
 
     @cached_property
+    def area(self) -> float:
+        """In the frame's pixels, to within the cells of `logits`."""
+        return float(boxes.area(self.region)) * np.count_nonzero(self.logits > 0) / self.logits.size
+
+    @cached_property
     def centre_of_mass(self) -> NDArray[np.float64] | None:
         cell = masks.centre_of_mass(self.logits > 0)
         return None if cell is None else self.region[:2] + cell / self.logits.shape[::-1] * boxes.extent(self.region)

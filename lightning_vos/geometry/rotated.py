@@ -14,6 +14,8 @@ from lightning_vos.geometry.masks import Mask
 Corners: TypeAlias = NDArray[np.float64]
 
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
+# A box at 45° to the favoured angle must be this much smaller. A round mask's best angle is otherwise noise.
+_TURNING = 0.05
 
 
 def upright_corners(box: Box) -> Corners:
@@ -27,6 +29,11 @@ def bounding_box(corners: Corners) -> Box:
     return np.concatenate([reduce(np.minimum, points), reduce(np.maximum, points)], axis=-1)
 
 
+def angle_of(corners: Corners) -> float:
+    """Of the first side, in radians from the x axis."""
+    return float(np.arctan2(*(corners[1] - corners[0])[::-1]))
+
+
 def min_area_corners(mask: Mask) -> Corners | None:
     """The smallest rectangle that holds every pixel of the mask, or None if it is empty."""
     hull = _hull(mask)
@@ -34,7 +41,12 @@ def min_area_corners(mask: Mask) -> Corners | None:
 
 
 def optimised_corners(
-    mask: Mask, alpha: float = 4.0, max_outside: float = 0.1, max_background: float = 0.4, cells: int = 64
+    mask: Mask,
+    alpha: float = 4.0,
+    max_outside: float = 0.1,
+    max_background: float = 0.4,
+    cells: int = 64,
+    favoured: float | None = None,
 ) -> Corners | None:
     """The rectangle that fits the mask best, as PTS outputs it (§3.2, after VOT2016), or None if it is empty.
 
@@ -45,19 +57,22 @@ def optimised_corners(
         max_outside: the share of the object that the box may leave out.
         max_background: the share of the box that may be background, where `max_outside` allows it.
         cells: into how many steps each side is divided.
+        favoured: an angle, as in `angle_of`, that is kept unless another fits clearly better.
     """
     hull = _hull(mask)
     if hull is None:
         return None
     coverage, to_coverage = _coverage(mask, hull, 2 * cells)
-    angle, corners = np.radians(cv2.minAreaRect(hull)[2]), None
+    angle, corners, area = np.radians(cv2.minAreaRect(hull)[2]), None, np.count_nonzero(mask)
     for turns in ([0, -10, 10, -20, 20, -30, 30, -40, 40], [0, -1.5, 1.5, -3, 3, -5, 5]):
-        angles = angle + np.radians(turns)
+        angles = np.append(angle + np.radians(turns), [] if favoured is None else favoured)
         grids = np.stack([_grid(hull, each, cells) for each in angles])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         warps = (to_coverage @ grids @ _shift(0.5))[:, :2]
         sums = np.stack([cv2.integral(cv2.warpAffine(coverage, warp, (cells, cells), flags=flags)) for warp in warps])
         edges, costs = _best_edges(sums / 255, np.abs(np.linalg.det(grids)), alpha, max_outside, max_background)
+        if favoured is not None:
+            costs = (costs + area) * (1 + _TURNING * np.abs(np.sin(2 * (angles - favoured))))
         best = int(costs.argmin())
         angle, corners = angles[best], upright_corners(edges[best]) @ grids[best, :2, :2].T + grids[best, :2, 2]
     return corners

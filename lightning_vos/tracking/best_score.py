@@ -1,7 +1,6 @@
 """The simplest rescorer."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from lightning_vos.tracking.records import Choice, Detection, Frame, Prediction
 
@@ -19,9 +18,6 @@ class BestScore:
     def start(self, frame: Frame, detection: Detection) -> None:
         """There is nothing to remember."""
 
-    def merit(self, detection: Detection, prediction: Prediction) -> float:
-        return detection.score
-
     def choose(
         self,
         frame: Frame,
@@ -30,7 +26,7 @@ class BestScore:
         predictions: Sequence[Prediction],
     ) -> list[Choice]:
         best = [
-            max(found, key=partial(self.merit, prediction=prediction), default=Detection(prediction.box, 0.0))
+            max(found, key=lambda detection: detection.score, default=Detection(prediction.box, 0.0))
             for found, prediction in zip(candidates, predictions, strict=True)
         ]
         return [Choice(detection, detection.score, detection.score > self.threshold) for detection in best]

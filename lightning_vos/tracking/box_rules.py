@@ -1,7 +1,5 @@
 """Which box a result reports."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -14,12 +12,6 @@ from lightning_vos.tracking.records import Choice, ObjectResult, Template
 
 BoxRule: TypeAlias = Literal["detector", "upright", "loose", "min_area", "optimised", "roomy", "prompted"]
 
-_ROTATED: dict[str, Callable[[Mask], rotated.Corners | None]] = {
-    "min_area": rotated.min_area_corners,
-    "optimised": rotated.optimised_corners,
-    # People draw boxes that hold the limbs too, however much background that takes in.
-    "roomy": partial(rotated.optimised_corners, alpha=8.0, max_background=1.0),
-}
 # A rim is what has a logit above this. It counts if it adds at most that share to the mask's area.
 _RIM, _THICKEST = -2.0, 0.25
 # It moves an edge by at most this share of the box's side, and only in a box that is that many pixels long.
@@ -46,8 +38,27 @@ def rule_for(rule: BoxRule, template: Template) -> BoxRule:
     return "loose" if template.corners is None else "roomy"
 
 
-def report(choice: Choice, object_id: int, size: Size, labels: Labels | None, rule: BoxRule) -> ObjectResult:
-    """The choice as a result, with the box of its merged mask, or the detector's if it has no pixel."""
+def _rotated(mask: Mask, rule: BoxRule, given: rotated.Corners | None) -> rotated.Corners | None:
+    if rule != "roomy":
+        return rotated.min_area_corners(mask) if rule == "min_area" else rotated.optimised_corners(mask)
+    # People draw boxes that hold the limbs too, however much background that takes in.
+    favoured = 0.0 if given is None else rotated.angle_of(given)
+    return rotated.optimised_corners(mask, alpha=8.0, max_background=1.0, favoured=favoured)
+
+
+def report(
+    choice: Choice,
+    object_id: int,
+    size: Size,
+    labels: Labels | None,
+    rule: BoxRule,
+    given: rotated.Corners | None = None,
+) -> ObjectResult:
+    """The choice as a result, with the box of its merged mask, or the detector's if it has no pixel.
+
+    Args:
+        given: the prompt's corners, if it had any.
+    """
     box, corners, patch = boxes.clip(choice.detection.box, size), None, choice.detection.mask
     support = None if rule == "detector" or patch is None else patch.support(size)
     if patch is not None and support is not None and labels is not None:
@@ -57,5 +68,5 @@ def report(choice: Choice, object_id: int, size: Size, labels: Labels | None, ru
             if rule == "loose":
                 box = boxes.clip(with_rim(box, patch), size)
             elif rule != "upright":
-                corners = np.asarray(_ROTATED[rule](mask)) + origin
+                corners = np.asarray(_rotated(mask, rule, given)) + origin
     return ObjectResult(box, choice.confidence, choice.present, corners)

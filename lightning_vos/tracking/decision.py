@@ -7,6 +7,7 @@ from typing import Any
 
 from lightning_vos.geometry.crops import MaskPatch
 from lightning_vos.geometry.masks import Labels
+from lightning_vos.geometry.rotated import Corners
 from lightning_vos.tracking.box_rules import BoxRule, report
 from lightning_vos.tracking.merge import OverlapRule, merge
 from lightning_vos.tracking.records import (
@@ -32,6 +33,7 @@ class Target:
     rescorer: Any
     segmenter: Any
     box_rule: BoxRule
+    given_corners: Corners | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +97,8 @@ class Decision:
         return self.result.objects[key]
 
     def _report(self, choices: dict[int, Choice], key: int, labels: Labels | None) -> ObjectResult:
-        return report(choices[key], key, self.frame.size, labels, self.targets[key].box_rule)
+        target = self.targets[key]
+        return report(choices[key], key, self.frame.size, labels, target.box_rule, target.given_corners)
 
     def _trace(self, key: int) -> Trace | None:
         if key not in self.looks:

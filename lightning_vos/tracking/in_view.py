@@ -1,8 +1,7 @@
-"""The rescorer of `fast`, `balanced` and `accurate`: a confidence that falls as the object leaves the frame."""
+"""The rescorer of `fast`, `balanced` and `accurate`: which mask to believe, and how much of it is in the frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,19 +9,35 @@ from numpy.typing import NDArray
 from lightning_vos.geometry import boxes
 from lightning_vos.geometry.boxes import Box, Size
 from lightning_vos.geometry.crops import MaskPatch
-from lightning_vos.tracking.best_score import BestScore
 from lightning_vos.tracking.records import Choice, Detection, Frame, Prediction
+from lightning_vos.tracking.rivals import choose_jointly
 
 _EDGE = 2.0  # Pixels from the frame's edge within which a box counts as cut by it.
 _BROADEST = 0.7  # The share of its confidence that an object loses when it is cut at its full breadth.
+_FOLLOWING = 0.1  # A frame's weight in the usual size.
 
 
 @dataclass
-class LastWhole:
-    """The object's width and height when it was last wholly in the frame, or when it was given."""
+class Shape:
+    """The object's width and height, as given and then from the frames that it was wholly in.
 
-    sides: NDArray[np.float64]
+    Attributes:
+        last: in the latest of those frames.
+        usual: their running geometric mean.
+    """
+
+    last: NDArray[np.float64]
+    usual: NDArray[np.float64]
     ever_whole: bool
+
+
+def usualness(sides: NDArray[np.float64], usual: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The IoU of boxes (N, 2) with the usual one about the same centre, divided by their growth in area.
+
+    Growth counts twice, as a part that takes in its whole seldom comes back, while a hidden object does.
+    """
+    areas, common = sides.prod(axis=-1), np.minimum(sides, usual).prod(axis=-1)
+    return common / (areas + usual.prod() - common) / np.maximum(areas / usual.prod(), 1)
 
 
 def cut_sides(box: Box, size: Size) -> NDArray[np.bool_]:
@@ -45,49 +60,65 @@ def cut_width(mask: MaskPatch, size: Size) -> float:
     return float((on_edge * covered / np.maximum(breadths, 1)).max())
 
 
-def _in_view(detection: Detection, size: Size, state: LastWhole) -> float:
+def _in_view(detection: Detection, size: Size, state: Shape) -> float:
     """An object that is cut where it is broadest is mostly outside. One that has only been seen cut is not leaving."""
     width = cut_width(detection.mask, size) if detection.mask is not None and state.ever_whole else 0.0
-    return share_in_view(detection.box, size, state.sides) * (1 - _BROADEST * width**4)
+    return share_in_view(detection.box, size, state.last) * (1 - _BROADEST * width**4)
 
 
-class BestInView(BestScore):
-    """Chooses by score and by the prediction, and multiplies the confidence by the object's share in the frame.
+class BestInView:
+    """Chooses by score, place, size and the other objects, and scales the confidence by the object's share in view.
 
     A detector is as sure of the last sliver of an object as of the whole, though a box around it says little.
 
     Args:
         threshold: the object is absent unless the chosen candidate's score is above this.
         motion: in choosing, the share of its score that a candidate earns by its IoU with the predicted box.
+        steadiness: in choosing, a score is multiplied by `usualness` to this power, unless the frame's edge cuts the
+            best candidate.
+        rivalry: in choosing, what two objects lose from their scores if one's mask holds all of the other's.
     """
 
-    def __init__(self, threshold: float = 0.0, motion: float = 0.0) -> None:
-        super().__init__(threshold)
+    def __init__(
+        self, threshold: float = 0.0, motion: float = 0.0, steadiness: float = 0.0, rivalry: float = 0.0
+    ) -> None:
         if not 0 <= motion < 1:
             raise ValueError(f"motion must be at least 0 and below 1, not {motion}")
-        self.motion = motion
+        if min(steadiness, rivalry) < 0:
+            raise ValueError("steadiness and rivalry cannot be negative")
+        self.threshold, self.motion, self.steadiness, self.rivalry = threshold, motion, steadiness, rivalry
 
-    def merit(self, detection: Detection, prediction: Prediction) -> float:
-        return detection.score * (1 - self.motion * (1 - float(boxes.iou(detection.box, prediction.box))))
-
-    def start(self, frame: Frame, detection: Detection) -> Any:
-        return LastWhole(boxes.extent(detection.box), not cut_sides(detection.box, frame.size).any())
+    def start(self, frame: Frame, detection: Detection) -> Shape:
+        sides = np.maximum(boxes.extent(detection.box), 1)
+        return Shape(sides, sides, not cut_sides(detection.box, frame.size).any())
 
     def choose(
         self,
         frame: Frame,
-        states: Sequence[Any],
+        states: Sequence[Shape],
         candidates: Sequence[Sequence[Detection]],
         predictions: Sequence[Prediction],
     ) -> list[Choice]:
-        choices = zip(states, super().choose(frame, states, candidates, predictions), strict=True)
+        offered = [found or [Detection(p.box, 0.0)] for found, p in zip(candidates, predictions, strict=True)]
+        merits = [self._merits(*each, frame.size) for each in zip(states, offered, predictions, strict=True)]
         return [
-            replace(choice, confidence=choice.confidence * _in_view(choice.detection, frame.size, state))
-            for state, choice in choices
+            Choice(best, best.score * _in_view(best, frame.size, state), best.score > self.threshold)
+            for state, best in zip(states, choose_jointly(offered, merits, self.rivalry), strict=True)
         ]
 
-    def commit(self, frame: Frame, states: Sequence[Any], candidates: Sequence[Sequence[Detection]]) -> None:
+    def commit(self, frame: Frame, states: Sequence[Shape], candidates: Sequence[Sequence[Detection]]) -> None:
+        """Follows the best score and not the choice, so that a size which the detector insists on becomes usual."""
         for state, found in zip(states, candidates, strict=True):
             best = max(found, key=lambda detection: detection.score, default=None)
             if best is not None and best.score > self.threshold and not cut_sides(best.box, frame.size).any():
-                state.sides, state.ever_whole = boxes.extent(best.box), True
+                state.last, state.ever_whole = np.maximum(boxes.extent(best.box), 1), True
+                state.usual = state.usual * (state.last / state.usual) ** _FOLLOWING
+
+    def _merits(
+        self, state: Shape, found: Sequence[Detection], prediction: Prediction, size: Size
+    ) -> NDArray[np.float64]:
+        places, scores = np.array([each.box for each in found]), np.array([each.score for each in found])
+        merits = scores * (1 - self.motion * (1 - boxes.iou(places, prediction.box)))
+        if cut_sides(places[scores.argmax()], size).any():
+            return merits
+        return merits * usualness(boxes.extent(places), state.usual) ** self.steadiness

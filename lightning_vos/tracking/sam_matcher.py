@@ -51,11 +51,13 @@ class SamMatcher:
         size: regions are stretched to a square of this side, a multiple of 32. Time grows with its square.
         prompt_size: the same, for making the first mask from a box.
         recent: memories beside the prompted frame's, from 1 to 6.
-        spacing: frames between the recent memories behind the latest.
+        spacing: behind the latest, the recent memories are one in this many of those that entered.
         remember_above: a chosen candidate enters the memory only with a score above this.
+        skip_above: one with a score above this is left out if the frame before it entered, as it adds little.
         verify: without this, a score leaves out the likeness.
         anchor_margin: context kept around the object in the prompted frame's memory, as in `FittedRegion`.
         anchor_least: the smallest side of that memory's region, in pixels.
+        anchor_bias: added to attention's logits for that memory, the only one that cannot have drifted.
         weights: a SAM 2.1 video model's name on the Hugging Face hub, or a folder.
         revision: of the model on the hub.
         prompt_weights: a second such model, whose answers to the box join those of the first.
@@ -63,6 +65,8 @@ class SamMatcher:
         backend: `auto` is the fastest on the device.
         precision: `auto` is the fastest on the device.
         int8: most linear layers compute in 8-bit integers, with OpenVINO on a CPU that has AVX-512 VNNI.
+        trim_encoder: the encoder leaves out its last stage, and attends to fewer cells. Not for the first mask.
+        thin_memory: the matcher attends to half of the cells, and to a quarter of the older memories'.
     """
 
     def __init__(
@@ -72,9 +76,11 @@ class SamMatcher:
         recent: int = 2,
         spacing: int = 4,
         remember_above: float = 0.5,
+        skip_above: float = 1.0,
         verify: bool = True,
         anchor_margin: float = 0.3,
         anchor_least: float = 200.0,
+        anchor_bias: float = 0.0,
         weights: Weights = TINY,
         revision: str | None = None,
         prompt_weights: Weights | None = None,
@@ -82,18 +88,21 @@ class SamMatcher:
         backend: Backend = "auto",
         precision: Precision = "auto",
         int8: bool = False,
+        trim_encoder: bool = False,
+        thin_memory: bool = False,
     ) -> None:
         if not 1 <= recent <= MOST_RECENT_MEMORIES:
             raise ValueError(f"recent must be from 1 to {MOST_RECENT_MEMORIES}, not {recent}")
         if spacing < 1 or anchor_margin < 0:
             raise ValueError("spacing must be at least 1, and anchor_margin at least 0")
         self.recent, self.spacing, self.verify = recent, spacing, verify
-        self.remember_above, self.anchor_margin, self.anchor_least = remember_above, anchor_margin, anchor_least
+        self.remember_above, self.skip_above = remember_above, skip_above
+        self.anchor_margin, self.anchor_least = anchor_margin, anchor_least
         runtime = Runtime(device, backend, precision)
-        self.sam = SamGraphs(SamWeights(weights, revision), runtime, size, int8)
+        self.sam = SamGraphs(SamWeights(weights, revision), runtime, size, int8, trim_encoder, thin_memory)
         self.models = [self.sam.weights, *([SamWeights(prompt_weights)] if prompt_weights else [])]
         self.first_mask = FirstMask([SamGraphs(model, runtime, prompt_size) for model in self.models])
-        self.matcher = self.sam.compile_matcher(recent)
+        self.matcher = self.sam.compile_matcher(recent, anchor_bias)
 
     def provenance(self) -> dict[str, Any]:
         weights = {model.source: model.sha256 for model in self.models}
@@ -129,12 +138,14 @@ class SamMatcher:
         return candidates
 
     def commit(self, frame: Frame, states: Sequence[MemoryBank], choices: Sequence[Choice]) -> None:
-        kept = [
-            i for i, choice in enumerate(choices) if choice.present and choice.detection.score > self.remember_above
-        ]
+        kept = [i for i, choice in enumerate(choices) if self._worth_remembering(frame, states[i], choice)]
         if kept:
             for index, memory in zip(kept, self._memorize([choices[i] for i in kept]), strict=True):
-                states[index].add(memory)
+                states[index].add(memory, frame.index)
+
+    def _worth_remembering(self, frame: Frame, bank: MemoryBank, choice: Choice) -> bool:
+        most = self.skip_above if bank.latest_frame == frame.index - 1 else 1.0
+        return choice.present and self.remember_above < choice.detection.score <= most
 
     def _encode(self, frame: Frame, regions: Sequence[Box]) -> tuple[tuple[Tensor, ...], list[Picture]]:
         squares = self.sam.squares(frame.image, regions)

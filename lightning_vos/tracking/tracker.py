@@ -187,7 +187,7 @@ class Tracker:
             rescorer = self.rescorer.start(frame, detection)
             motion, search = self.motion.start(detection), self.search.start(detection)
             rule = rule_for(self.box_rule, template)
-            targets[template.object_id] = Target(motion, search, state, rescorer, segmenter, rule)
+            targets[template.object_id] = Target(motion, search, state, rescorer, segmenter, rule, template.corners)
             choices[template.object_id] = Choice(detection, 1.0, present=True)
         self._charge("start")
         return targets, choices
@@ -195,14 +195,19 @@ class Tracker:
     def _find(self, frame: Frame, targets: list[Target], predictions: list[Prediction]) -> list[Look]:
         """Runs every object's search to its end, in step, so that the detector sees their regions together."""
         searches = [self.search.search(t.search, p, frame.size) for t, p in zip(targets, predictions, strict=True)]
-        wanted, believed = {row: next(search) for row, search in enumerate(searches)}, {}
+        wanted = {row: next(search) for row, search in enumerate(searches)}
+        believed: dict[int, Look] = {}
         while wanted:
             self._charge("motion")
             rows, regions, wanted = [*wanted], [*wanted.values()], {}
             found = self.detector.propose(frame, [targets[row].detector for row in rows], regions)
             self._charge("detector")
-            states, expected = [targets[row].rescorer for row in rows], [predictions[row] for row in rows]
-            choices = self.rescorer.choose(frame, states, found, expected)
+            # Objects whose search is over come along with their choice, as it may explain another's candidate.
+            settled = {row: [look.choice.detection] for row, look in believed.items() if look.choice.present}
+            states, expected = zip(
+                *((targets[row].rescorer, predictions[row]) for row in (*rows, *settled)), strict=True
+            )
+            choices = self.rescorer.choose(frame, states, [*found, *settled.values()], expected)
             self._charge("rescorer")
             for row, look in zip(rows, map(Look, regions, found, choices), strict=True):
                 try:

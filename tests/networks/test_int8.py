@@ -2,7 +2,8 @@ import pytest
 import torch
 from torch import nn
 
-from lightning_vos.networks.int8 import Affinities, Int8Linear, quantized
+from lightning_vos.networks.int8 import Int8Linear, quantized
+from lightning_vos.networks.products import Affinities, Projections
 from lightning_vos.networks.runtime import Runtime
 
 
@@ -43,13 +44,33 @@ def test_only_the_wanted_layers_of_a_copy_are_replaced(problem):
     assert [type(each) for each in (rounded.first, rounded.second, module.second)] == [nn.Linear, Int8Linear, nn.Linear]
 
 
+class Parts(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.whole = nn.Linear(64, 48)
+        self.parts = Projections(self.whole.weight, self.whole.bias, 3)
+
+    def forward(self, rows):
+        return (torch.cat(self.parts(rows), dim=-1),)
+
+
+def test_projections_are_a_linear_layer_in_parts_also_when_rounded(problem):
+    _, (first, _, unseen) = problem
+    module = Parts().requires_grad_(False)
+    torch.testing.assert_close(module(unseen)[0], module.whole(unseen), atol=1e-4, rtol=1e-4)
+    whole = quantized(nn.Sequential(module.whole), [[first]], lambda name: True)
+    rounded = quantized(module, [[first]], lambda name: True)
+    torch.testing.assert_close(rounded(unseen)[0], whole(unseen), atol=1e-3, rtol=1e-3)
+    assert error(rounded(unseen)[0], module.whole(unseen)) > 1e-4
+
+
 class Attention(nn.Module):
     def __init__(self):
         super().__init__()
         self.affinities = Affinities()
 
     def forward(self, rows):
-        return (self.affinities(rows / rows.abs().amax(dim=1), rows).softmax(dim=-1),)
+        return (self.affinities(rows / rows.abs().amax(dim=1) / 8, rows).softmax(dim=-1),)
 
 
 def test_rounded_attention_has_the_same_weights_though_the_keys_are_far_from_zero():
@@ -60,7 +81,7 @@ def test_rounded_attention_has_the_same_weights_though_the_keys_are_far_from_zer
 
 
 @pytest.mark.skipif(not Runtime("cpu").gains_by_int8, reason="needs OpenVINO, and a CPU with VNNI")
-@pytest.mark.parametrize("kind", [Pair, Attention])
+@pytest.mark.parametrize("kind", [Pair, Attention, Parts])
 def test_openvino_computes_what_pytorch_does(kind, tmp_path, monkeypatch):
     monkeypatch.setenv("LIGHTNING_VOS_CACHE", str(tmp_path))
     torch.manual_seed(0)

@@ -9,7 +9,7 @@ from transformers.models.sam2_video.modeling_sam2_video import get_1d_sine_pe
 
 from lightning_vos.networks.sam.decoder import BoxDecoder
 from lightning_vos.networks.sam.encoder import Encoder
-from lightning_vos.networks.sam.memory import Matcher, Memorizer
+from lightning_vos.networks.sam.memory import Matcher, Memorizer, kept_cells
 from lightning_vos.networks.sam.weights import SamWeights
 
 SIZE, GRID = 224, 14
@@ -26,10 +26,14 @@ def model():
 
 
 @pytest.fixture(scope="module")
-def encoded(model):
+def images():
     image = cv2.resize(np.random.default_rng(0).integers(0, 120, (20, 20, 3), dtype=np.uint8), (SIZE, SIZE))
     cv2.ellipse(image, (100, 120), (60, 35), 30, 0, 360, (240, 200, 40), -1)
-    images = torch.from_numpy(image)[None]
+    return torch.from_numpy(image)[None]
+
+
+@pytest.fixture(scope="module")
+def encoded(model, images):
     pixels = (images / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
     return Encoder(model, SIZE)(images), model.get_image_features(pixels.permute(0, 3, 1, 2), return_dict=True)
 
@@ -81,3 +85,42 @@ def test_matching_against_memories_gives_transformers_masks(model, encoded):
     )
     expected = decode(model, theirs, attended.reshape(-1, 1, 256))
     assert_same(Matcher(model, SIZE, recent=2)(*ours, pointers, ages, *memories), expected)
+
+
+def prompted(model, features):
+    """A mask's logits at the image's size, and pointers with their ages."""
+    logits, _, pointers, _ = BoxDecoder(model, SIZE)(*features, torch.tensor([[0.2, 0.34, 0.7, 0.73]]))
+    return torch.nn.functional.interpolate(logits, SIZE, mode="bilinear")[:, 0], pointers, torch.ones(1, 4)
+
+
+def overlap(first, second):
+    return float(((first > 0) & (second > 0)).sum() / ((first > 0) | (second > 0)).sum())
+
+
+def test_a_thinned_memory_is_the_black_cells_of_the_whole_one(model, encoded):
+    (features, _), kept = encoded, kept_cells(GRID, True)
+    assert sorted(kept.tolist()) == [cell for cell in range(GRID**2) if sum(divmod(cell, GRID)) % 2 == 0]
+    whole, thin = (Memorizer(model, SIZE, each)(features[0], prompted(model, features)[0]) for each in (False, True))
+    torch.testing.assert_close(thin, tuple(tensor[:, kept] for tensor in whole), atol=1e-4, rtol=1e-4)
+
+
+def test_the_trimmed_encoder_and_the_thinned_matcher_find_nearly_the_same_mask(model, encoded, images):
+    mask, *pointers = prompted(model, encoded[0])
+    found = []
+    for lean in (False, True):
+        encode = Encoder(model, SIZE, lean)
+        memory = Memorizer(model, SIZE, lean)(encode(images)[0], mask)
+        logits, ious, *_ = Matcher(model, SIZE, 3, lean)(*encode(images.roll(25, dims=2)), *pointers, *memory * 4)
+        found.append(logits[0, 1 + ious[0, 1:].argmax()])
+    assert overlap(*found) > 0.95
+    assert not torch.allclose(*found, atol=0.1)
+
+
+def test_a_large_anchor_bias_leaves_only_the_prompted_memory(model, encoded):
+    features, memorize = encoded[0], Memorizer(model, SIZE)
+    mask, *pointers = prompted(model, features)
+    anchor, other = memorize(features[0], mask), memorize(features[0], -mask)
+    for bias, same in ((0, False), (100, True)):
+        match = Matcher(model, SIZE, 1, anchor_bias=bias)
+        results = [match(*features, *pointers, *anchor, *recent)[0] for recent in (anchor, other)]
+        assert torch.allclose(*results, atol=1e-3) == same

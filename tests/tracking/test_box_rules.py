@@ -1,3 +1,4 @@
+import cv2
 import numpy as np
 import pytest
 
@@ -29,3 +30,12 @@ def test_the_rule_prompted_answers_each_object_with_its_own_kind_of_box():
     *_, last = Tracker(ColourDetector(), box_rule="prompted").track([image, image], prompts)
     assert last.objects[1].corners is None
     assert rotated.bounding_box(last.objects[2].corners) == pytest.approx(second, abs=0.5)
+
+
+@pytest.mark.parametrize(("axes", "degrees"), [((30, 29), 20), ((45, 15), 50)], ids=["round", "long"])
+def test_a_roomy_box_keeps_the_prompts_angle_unless_the_mask_has_its_own(axes, degrees):
+    image = cv2.ellipse(np.zeros((160, 200, 3), np.uint8), (100, 80), axes, 50, 0, 360, (250, 0, 0), -1)
+    given = cv2.boxPoints(((100, 80), (80, 80), 20)).astype(float)
+    prompts = [Prompt(1, rotated.bounding_box(given), corners=given)]
+    *_, last = Tracker(ColourDetector(), box_rule="prompted").track([image, image], prompts)
+    assert np.degrees(rotated.angle_of(last.objects[1].corners)) % 90 == pytest.approx(degrees, abs=6)

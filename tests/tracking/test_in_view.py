@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from lightning_vos.geometry.crops import MaskPatch
-from lightning_vos.tracking.in_view import BestInView, cut_width, share_in_view
+from lightning_vos.tracking.in_view import BestInView, cut_width, share_in_view, usualness
 from lightning_vos.tracking.records import Detection, Frame, Prediction, Prompt
 from lightning_vos.tracking.tracker import Tracker
 from tests.fakes import RED, ColourDetector, scene
@@ -56,3 +56,32 @@ def test_the_predicted_box_decides_between_candidates_of_close_scores(score, cho
     rescorer = BestInView(motion=0.3)
     (choice,) = rescorer.choose(frame, [rescorer.start(frame, found[1])], [found], [Prediction(whole, np.zeros(2))])
     assert (choice.detection, choice.confidence) == (found[chosen], found[chosen].score)
+
+
+def choices_among(rescorer, candidates, frames):
+    """The index that is chosen in each frame, for an object that was given as the first candidate."""
+    frame = Frame(0, np.zeros((100, 200, 3), np.uint8))
+    state, prediction, chosen = rescorer.start(frame, candidates[0]), Prediction(candidates[0].box, np.zeros(2)), []
+    for _ in range(frames):
+        (choice,) = rescorer.choose(frame, [state], [candidates], [prediction])
+        rescorer.commit(frame, [state], [candidates])
+        chosen.append([each is choice.detection for each in candidates].index(True))
+    return chosen
+
+
+def test_a_part_stays_a_part_until_the_detector_has_long_insisted_on_the_whole():
+    candidates = [Detection(np.array([50.0, 20, 70, 40]), 0.6), Detection(np.array([45.0, 20, 75, 80]), 0.9)]
+    assert choices_among(BestInView(), candidates, 1) == [1]
+    chosen = choices_among(BestInView(steadiness=0.5), candidates, 12)
+    assert chosen[:5] == [0] * 5
+    assert chosen[-1] == 1
+
+
+def test_size_is_no_evidence_at_the_frames_edge():
+    candidates = [Detection(np.array([50.0, 20, 70, 40]), 0.6), Detection(np.array([45.0, 20, 75, 100]), 0.9)]
+    assert choices_among(BestInView(steadiness=0.5), candidates, 1) == [1]
+
+
+def test_growing_is_less_usual_than_shrinking():
+    sides = np.array([[20.0, 10], [10, 10], [40, 10], [10, 20]])
+    assert usualness(sides, sides[0]) == pytest.approx([1, 1 / 2, 1 / 4, 1 / 3])

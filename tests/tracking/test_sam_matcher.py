@@ -70,10 +70,19 @@ def test_the_bank_keeps_the_prompted_frame_the_latest_and_spaced_earlier_ones():
 
     bank = MemoryBank(memory(0), recent=3, spacing=4)
     for frame in range(1, 23):
-        bank.add(memory(frame))
+        bank.add(memory(frame), frame)
     pointers, _, *frames = bank.matcher_inputs()
     assert [int(frame) for frame in frames] == [0, 22, 20, 16]
     assert pointers.tolist() == [0, *range(22, 7, -1)]
+
+
+@pytest.mark.parametrize(("skip_above", "expected"), [(0.5, [1, 3, 5]), (1.0, [1, 2, 3, 4, 5])])
+def test_a_sure_frame_is_not_remembered_right_after_another(tracker, monkeypatch, skip_above, expected):
+    added, add = [], MemoryBank.add
+    monkeypatch.setattr(MemoryBank, "add", lambda bank, memory, frame: (added.append(frame), add(bank, memory, frame)))
+    monkeypatch.setattr(tracker.detector, "skip_above", skip_above)
+    list(tracker.track([scene(step)[0] for step in range(6)], [Prompt(1, masks.box_of(scene(0)[1] == 1))]))
+    assert added == expected
 
 
 @pytest.mark.slow

@@ -78,11 +78,14 @@ def test_the_minimum_area_rule_gives_corners_in_the_frame():
     assert sorted(result.objects[1].corners.round().tolist()) == [[50, 40], [50, 60], [70, 40], [70, 60]]
 
 
-@pytest.mark.parametrize(("rule", "winner"), [("surest", 1), ("smallest", 2)])
-def test_a_contested_pixel_follows_the_overlap_rule(rule, winner):
+@pytest.mark.parametrize(
+    ("rule", "logit", "winner"),
+    [("surest", 1, 1), ("smallest", 0.1, 2), ("surest_for_size", 1, 2), ("surest_for_size", 0.1, 1)],
+)
+def test_a_contested_pixel_follows_the_overlap_rule(rule, logit, winner):
     patches = {
         1: MaskPatch(np.float32([[5]]), boxes.whole((8, 8))),
-        2: MaskPatch(np.float32([[1]]), boxes.whole((2, 2))),
+        2: MaskPatch(np.float32([[logit]]), boxes.whole((2, 2))),
     }
     for ordered in (patches, dict(reversed(patches.items()))):
         assert merge(ordered, (8, 8), rule)[[0, 7], [0, 7]].tolist() == [winner, 1]

@@ -14,6 +14,11 @@ from lightning_vos.networks.sam.encoder import Encoder
 from lightning_vos.networks.sam.memory import MOST_POINTERS, Matcher, Memorizer
 
 PICTURES = 12
+_ON_EVERY_CELL = (
+    *("own_query", "own_key", "own_value", ".query", "affinities", "linear1", "linear2"),
+    *("token_to_image.k_proj", "token_to_image.v_proj", "image_to_token.q_proj", "image_to_token.o_proj"),
+    "upscale_middle",
+)
 
 
 def dead_leaves(seed: int, size: int) -> Tensor:
@@ -30,20 +35,22 @@ def dead_leaves(seed: int, size: int) -> Tensor:
     return torch.from_numpy(noisy.clip(0, 255).astype(np.uint8))[None]
 
 
-def int8_encoder(model: Any, size: int) -> nn.Module:
+def int8_encoder(model: Any, size: int, trimmed: bool) -> nn.Module:
     examples = ([dead_leaves(seed, size)] for seed in range(PICTURES))
-    return quantized(Encoder(model, size), examples, lambda name: name.startswith("blocks."))
+    return quantized(Encoder(model, size, trimmed), examples, lambda name: name.startswith(("blocks.", "lateral")))
 
 
-def int8_memorizer(model: Any, size: int) -> nn.Module:
+def int8_memorizer(model: Any, size: int, thinned: bool) -> nn.Module:
     examples = ((features[0], logits) for _, features, logits, _ in _prompted(model, size))
-    return quantized(Memorizer(model, size), examples, lambda name: "pointwise_conv" in name)
+    wanted = "mask", "features", "fuser."
+    return quantized(Memorizer(model, size, thinned), examples, lambda name: name.startswith(wanted))
 
 
-def int8_matcher(model: Any, size: int, recent: int) -> nn.Module:
-    """Only the feed-forward layers and the products of queries and keys, which are most of the matcher's work."""
-    wanted = "linear1", "linear2", "affinities"
-    return quantized(Matcher(model, size, recent), _matches(model, size, recent), lambda name: name.endswith(wanted))
+def int8_matcher(model: Any, size: int, recent: int, thinned: bool, anchor_bias: float) -> nn.Module:
+    """Only the layers that run on every cell, which are nearly all of the matcher's work."""
+    examples = _matches(model, size, recent, thinned)
+    matcher = Matcher(model, size, recent, thinned, anchor_bias)
+    return quantized(matcher, examples, lambda name: name.endswith(_ON_EVERY_CELL))
 
 
 def _prompted(model: Any, size: int) -> Iterator[tuple[Tensor, tuple[Tensor, ...], Tensor, Tensor]]:
@@ -55,9 +62,9 @@ def _prompted(model: Any, size: int) -> Iterator[tuple[Tensor, tuple[Tensor, ...
         yield picture, features, nn.functional.interpolate(logits, size, mode="bilinear")[:, 0], pointers[:, :1]
 
 
-def _matches(model: Any, size: int, recent: int) -> Iterator[list[Tensor]]:
+def _matches(model: Any, size: int, recent: int, thinned: bool) -> Iterator[list[Tensor]]:
     """The matcher's inputs for each such thing, which then moves, or gives way to another."""
-    encode, memorize = Encoder(model, size), Memorizer(model, size)
+    encode, memorize = Encoder(model, size), Memorizer(model, size, thinned)
     ages = torch.arange(MOST_POINTERS, dtype=torch.float32)[None]
     for seed, (picture, features, logits, pointer) in enumerate(_prompted(model, size), start=PICTURES):
         memory = memorize(features[0], logits)

@@ -4,14 +4,15 @@ Cells are kept in an order in which each attention window, and each 2×2 group t
 Windows and pooling are then reshapes, and no block moves data.
 """
 
+from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
-from lightning_vos.networks.sam.layers import chain, linear
+from lightning_vos.networks.products import Affinities, Projections
+from lightning_vos.networks.sam.layers import chain
 
 STRIDE = 16
 _MEAN, _DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
@@ -30,31 +31,63 @@ def fit_window(window: int, side: int) -> int:
     return min((n for n in range(2, side + 1, 2) if side % n == 0), key=lambda n: abs(n / window - window / n))
 
 
-def _pool(cells: Tensor) -> Tensor:
-    """The greatest of each run of four cells. OpenVINO is slower at a reduction."""
-    return reduce(torch.maximum, cells.unflatten(1, (-1, 4)).flatten(2).chunk(4, dim=2))
+def _quarters(cells: Tensor) -> Tensor:
+    """Cells (B, N, C) by their place in a run of four: (4, B, N / 4, C)."""
+    return cells.unflatten(1, (-1, 4)).permute(2, 0, 1, 3)
+
+
+def _across(operation: Callable[[Tensor, Tensor], Tensor], quarters: Tensor) -> Tensor:
+    """OpenVINO is slower at a reduction."""
+    return reduce(operation, quarters.chunk(4))[0]
 
 
 class HieraBlock(nn.Module):
-    """One of transformers' blocks, on cells (B, N, C) whose windows are runs of `window`² cells."""
+    """One of transformers' blocks, on cells (B, N, C) whose windows are runs of `window`² cells.
 
-    def __init__(self, block: Any, window: int) -> None:
+    Args:
+        coarse_keys: cells attend to the means of 2×2 cells.
+    """
+
+    def __init__(self, block: Any, window: int, coarse_keys: bool = False) -> None:
         super().__init__()
-        self.block, self.run = block, window**2
-        joint = block.attn.qkv
-        self.query, self.key, self.value = map(linear, joint.weight.chunk(3), joint.bias.chunk(3))
+        self.block, self.coarse_keys = block, coarse_keys
+        self.query_run, self.key_run = (window**2 // (4 if less else 1) for less in (block.query_stride, coarse_keys))
+        joint, heads, width = block.attn.qkv, block.attn.num_attention_heads, block.dim_out
+        scale = (width / heads) ** -0.5
+        self.queries = Projections(joint.weight[:width] * scale, joint.bias[:width] * scale, heads)
+        self.keys_and_values = Projections(joint.weight[width:], joint.bias[width:], 2 * heads)
+        self.affinities = nn.ModuleList(Affinities() for _ in range(heads))
 
     def forward(self, cells: Tensor) -> Tensor:
-        block, heads = self.block, self.block.attn.num_attention_heads
-        normed = block.layer_norm1(cells)
-        query, query_run = self.query(normed), self.run
+        block, normed = self.block, self.block.layer_norm1(cells)
+        if block.query_stride or self.coarse_keys:
+            quarters = _quarters(normed)
         if block.query_stride:
-            cells, query, query_run = _pool(block.proj(normed)), _pool(query), self.run // 4
-        parts = (query, query_run), (self.key(normed), self.run), (self.value(normed), self.run)
-        by_head = [part.reshape(-1, run, heads, block.dim_out // heads).transpose(1, 2) for part, run in parts]
-        attended = functional.scaled_dot_product_attention(*by_head).transpose(1, 2).reshape(cells.shape)
-        cells = cells + block.attn.proj(attended)
+            cells, *queries = (_across(torch.maximum, each) for each in (block.proj(quarters), *self.queries(quarters)))
+        else:
+            queries = self.queries(normed)
+        seen = self.keys_and_values(_across(torch.add, quarters) / 4 if self.coarse_keys else normed)
+        windows = [each.reshape(-1, self.key_run, each.shape[-1]) for each in seen]
+        heads = zip(self.affinities, queries, windows, windows[len(queries) :], strict=False)
+        attended = [
+            affinities(query.reshape(-1, self.query_run, key.shape[-1]), key).softmax(dim=-1) @ value
+            for affinities, query, key, value in heads
+        ]
+        cells = cells + block.attn.proj(torch.cat(attended, dim=-1).reshape(cells.shape))
         return cells + block.mlp(block.layer_norm2(cells))
+
+
+class Shortcut(nn.Module):
+    """What is left of a block without its attention and its feed-forward layers."""
+
+    def __init__(self, block: Any) -> None:
+        super().__init__()
+        self.block = block
+
+    def forward(self, cells: Tensor) -> Tensor:
+        if not self.block.query_stride:
+            return cells
+        return _across(torch.maximum, self.block.proj(_quarters(self.block.layer_norm1(cells))))
 
 
 class Encoder(nn.Module):
@@ -68,9 +101,11 @@ class Encoder(nn.Module):
     Args:
         model: transformers' `Sam2VideoModel`.
         size: a multiple of 32. At a multiple of 224 the windows fit as they are, and the features are SAM 2.1's own.
+        trimmed: the last stage is only its `Shortcut`, and the earliest blocks and the global ones have `coarse_keys`.
+            Of all the encoder's parts, these change the masks least for the time that they take.
     """
 
-    def __init__(self, model: Any, size: int) -> None:
+    def __init__(self, model: Any, size: int, trimmed: bool = False) -> None:
         super().__init__()
         hiera, neck = model.vision_encoder.backbone, model.vision_encoder.neck
         grid = size // STRIDE
@@ -90,7 +125,9 @@ class Encoder(nn.Module):
         self.blocks = nn.ModuleList()
         for index, block in enumerate(hiera.blocks):
             window = block.window_size if index <= self.last_narrow else wide if block.window_size else grid
-            self.blocks.append(HieraBlock(block, window // 2 if index > self.stage_ends[2] + 1 else window))
+            late, coarse = index > self.stage_ends[2], not block.window_size or index <= self.stage_ends[0] + 1
+            window //= 2 if index > self.stage_ends[2] + 1 else 1
+            self.blocks.append(Shortcut(block) if trimmed and late else HieraBlock(block, window, trimmed and coarse))
 
         self.top, self.lateral = chain(neck.convs[0]), chain(neck.convs[1])
         self.middle = chain(neck.convs[2], model.mask_decoder.conv_s1)

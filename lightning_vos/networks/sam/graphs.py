@@ -14,7 +14,7 @@ from lightning_vos.networks.runtime import Graph, Runtime
 from lightning_vos.networks.sam.calibration import int8_encoder, int8_matcher, int8_memorizer
 from lightning_vos.networks.sam.decoder import BoxDecoder
 from lightning_vos.networks.sam.encoder import STRIDE, Encoder
-from lightning_vos.networks.sam.memory import MOST_POINTERS, Matcher, Memorizer
+from lightning_vos.networks.sam.memory import MOST_POINTERS, Matcher, Memorizer, kept_cells
 from lightning_vos.networks.sam.weights import SamWeights
 
 SMALLEST_SIZE, LARGEST_SIZE = 64, 2048
@@ -26,13 +26,24 @@ class SamGraphs:
 
     Args:
         int8: the encoder, the matcher and the memorizer compute mostly in 8-bit integers, if the runtime is faster so.
+        trimmed: as in `Encoder`.
+        thinned: as in `Matcher`.
     """
 
-    def __init__(self, weights: SamWeights, runtime: Runtime, size: int, int8: bool = False) -> None:
+    def __init__(
+        self,
+        weights: SamWeights,
+        runtime: Runtime,
+        size: int,
+        int8: bool = False,
+        trimmed: bool = False,
+        thinned: bool = False,
+    ) -> None:
         if size % 32 or not SMALLEST_SIZE <= size <= LARGEST_SIZE:
             raise ValueError(f"an image size is a multiple of 32 from {SMALLEST_SIZE} to {LARGEST_SIZE}, not {size}")
         self.weights, self.runtime, self.size = weights, runtime, size
         self.int8 = int8 and runtime.gains_by_int8
+        self.trimmed, self.thinned = trimmed, thinned
         self._cells = (size // STRIDE) ** 2
 
     def squares(self, image: Image, regions: Sequence[Box]) -> Image:
@@ -45,7 +56,7 @@ class SamGraphs:
     @cached_property
     def encoder(self) -> Graph:
         name, build = ("encoder-int8", int8_encoder) if self.int8 else ("encoder", Encoder)
-        return self._compile(name, build, [torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8)])
+        return self._compile(name, build, [torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8)], self.trimmed)
 
     @cached_property
     def box_decoder(self) -> Graph:
@@ -54,20 +65,22 @@ class SamGraphs:
     @cached_property
     def memorizer(self) -> Graph:
         name, build = ("memorizer-int8", int8_memorizer) if self.int8 else ("memorizer", Memorizer)
-        return self._compile(name, build, [self._features()[0], torch.zeros(1, self.size, self.size)])
+        return self._compile(name, build, [self._features()[0], torch.zeros(1, self.size, self.size)], self.thinned)
 
-    def compile_matcher(self, recent: int) -> Graph:
+    def compile_matcher(self, recent: int, anchor_bias: float = 0.0) -> Graph:
         """The matcher for one prompted memory and that many recent ones."""
         pointers = [torch.zeros(1, MOST_POINTERS, 256), torch.zeros(1, MOST_POINTERS)]
+        kept = len(kept_cells(self.size // STRIDE, self.thinned))
         widths = [64, *[256] * _MATCHING_LAYERS] * (1 + recent)
-        inputs = [*self._features(), *pointers, *(torch.zeros(1, self._cells, width) for width in widths)]
+        inputs = [*self._features(), *pointers, *(torch.zeros(1, kept, width) for width in widths)]
         name, build = ("matcher-int8", int8_matcher) if self.int8 else ("matcher", Matcher)
-        return self._compile(name, lambda model, size: build(model, size, recent), inputs)
+        return self._compile(name, build, inputs, recent, self.thinned, anchor_bias)
 
     def _features(self) -> list[Tensor]:
         return [torch.zeros(1, count * self._cells, width) for count, width in ((1, 256), (4, 64), (16, 32))]
 
-    def _compile(self, name: str, build: Callable[..., nn.Module], inputs: Sequence[Tensor]) -> Graph:
+    def _compile(self, name: str, build: Callable[..., nn.Module], inputs: Sequence[Tensor], *settings: float) -> Graph:
+        key = repr((self.weights.key, settings))
         return self.runtime.compile(
-            f"sam-{name}-{self.size}", lambda: build(self.weights.model, self.size), inputs, self.weights.key
+            f"sam-{name}-{self.size}", lambda: build(self.weights.model, self.size, *settings), inputs, key
         )
