@@ -8,6 +8,7 @@ detector:
     recent: 4
     spacing: 6
     remember_above: 0.3
+    regain_above: 0.6
     skip_above: 0.8
     int8: true
     thin_memory: true

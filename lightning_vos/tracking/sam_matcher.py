@@ -53,6 +53,7 @@ class SamMatcher:
         recent: memories beside the prompted frame's, from 1 to 6.
         spacing: behind the latest, the recent memories are one in this many of those that entered.
         remember_above: a chosen candidate enters the memory only with a score above this.
+        regain_above: the same, after the object was absent. A wrong thing that is remembered confirms itself.
         skip_above: one with a score above this is left out if the frame before it entered, as it adds little.
         verify: without this, a score leaves out the likeness.
         anchor_margin: context kept around the object in the prompted frame's memory, as in `FittedRegion`.
@@ -76,6 +77,7 @@ class SamMatcher:
         recent: int = 2,
         spacing: int = 4,
         remember_above: float = 0.5,
+        regain_above: float = 0.5,
         skip_above: float = 1.0,
         verify: bool = True,
         anchor_margin: float = 0.3,
@@ -96,7 +98,7 @@ class SamMatcher:
         if spacing < 1 or anchor_margin < 0:
             raise ValueError("spacing must be at least 1, and anchor_margin at least 0")
         self.recent, self.spacing, self.verify = recent, spacing, verify
-        self.remember_above, self.skip_above = remember_above, skip_above
+        self.remember_above, self.regain_above, self.skip_above = remember_above, regain_above, skip_above
         self.anchor_margin, self.anchor_least = anchor_margin, anchor_least
         runtime = Runtime(device, backend, precision)
         self.sam = SamGraphs(SamWeights(weights, revision), runtime, size, int8, trim_encoder, thin_memory)
@@ -138,14 +140,17 @@ class SamMatcher:
         return candidates
 
     def commit(self, frame: Frame, states: Sequence[MemoryBank], choices: Sequence[Choice]) -> None:
+        for bank, choice in zip(states, choices, strict=True):
+            bank.lost |= not choice.present
         kept = [i for i, choice in enumerate(choices) if self._worth_remembering(frame, states[i], choice)]
         if kept:
             for index, memory in zip(kept, self._memorize([choices[i] for i in kept]), strict=True):
                 states[index].add(memory, frame.index)
 
     def _worth_remembering(self, frame: Frame, bank: MemoryBank, choice: Choice) -> bool:
+        least = self.regain_above if bank.lost else self.remember_above
         most = self.skip_above if bank.latest_frame == frame.index - 1 else 1.0
-        return choice.present and self.remember_above < choice.detection.score <= most
+        return choice.present and least < choice.detection.score <= most
 
     def _encode(self, frame: Frame, regions: Sequence[Box]) -> tuple[tuple[Tensor, ...], list[Picture]]:
         squares = self.sam.squares(frame.image, regions)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import cv2
 import numpy as np
 import pytest
@@ -8,7 +10,7 @@ from lightning_vos.data.datasets import open_dataset
 from lightning_vos.geometry import boxes, masks
 from lightning_vos.metrics.masks import region_similarity
 from lightning_vos.tracking.memory_bank import Memory, MemoryBank
-from lightning_vos.tracking.records import Frame, Template
+from lightning_vos.tracking.records import Choice, Frame, Template
 
 PLAIN = ["detector.backend=torch", "detector.precision=float32"]
 
@@ -76,13 +78,20 @@ def test_the_bank_keeps_the_prompted_frame_the_latest_and_spaced_earlier_ones():
     assert pointers.tolist() == [0, *range(22, 7, -1)]
 
 
-@pytest.mark.parametrize(("skip_above", "expected"), [(0.5, [1, 3, 5]), (1.0, [1, 2, 3, 4, 5])])
-def test_a_sure_frame_is_not_remembered_right_after_another(tracker, monkeypatch, skip_above, expected):
-    added, add = [], MemoryBank.add
-    monkeypatch.setattr(MemoryBank, "add", lambda bank, memory, frame: (added.append(frame), add(bank, memory, frame)))
-    monkeypatch.setattr(tracker.detector, "skip_above", skip_above)
-    list(tracker.track([scene(step)[0] for step in range(6)], [Prompt(1, masks.box_of(scene(0)[1] == 1))]))
-    assert added == expected
+@pytest.mark.parametrize(
+    ("scores", "remembered"),
+    [([0.9] * 5, [1, 3, 5]), ([0.9, 0.7, 0.4, 0.2, 0.4], [1, 2, 3, 5]), ([0.05, 0.4, 0.5, 0.7, 0.4], [4, 5])],
+    ids=["every second sure frame", "every unsure frame that is believed", "only a good one after an absence"],
+)
+def test_what_is_remembered(tracker, scores, remembered):
+    (image, labels), detector, added = scene(0), tracker.detector, []
+    ((bank, first),) = detector.start(Frame(0, image), [Template(1, masks.box_of(labels == 1))])
+    ((found, *_),) = detector.propose(Frame(1, image), [bank], [first.box])
+    for index, score in enumerate(scores, start=1):
+        before = bank.added
+        detector.commit(Frame(index, image), [bank], [Choice(replace(found, score=score), score, score > 0.1)])
+        added += [index] * (bank.added - before)
+    assert added == remembered
 
 
 @pytest.mark.slow
