@@ -7,8 +7,8 @@ detector:
     recent: 2
     spacing: 6
     remember_above: 0.3
-    regain_above: 0.6
     skip_above: 0.8
+    probation: 20
     int8: true
     trim_encoder: true
     thin_memory: true

@@ -29,10 +29,6 @@ class MemoryBank:
     """The prompted frame, the latest frame, and a few earlier ones `spacing` apart. Its size never changes.
 
     It starts as if the prompted frame had been shown many times, so the matcher has one shape for every frame.
-
-    Attributes:
-        latest_frame: the index of the frame that was added last.
-        lost: the object has been absent since then.
     """
 
     def __init__(self, anchor: Memory, recent: int, spacing: int) -> None:
@@ -41,14 +37,13 @@ class MemoryBank:
         self.pointers = deque([anchor.pointer] * (MOST_POINTERS - 1), maxlen=MOST_POINTERS - 1)
         self.added = 0
         self.latest_frame: int | None = None
-        self.lost = False
 
     def add(self, memory: Memory, frame: int) -> None:
         if self.added % self.spacing:
             self.recent.popleft()
         self.recent.appendleft(memory)
         self.pointers.appendleft(memory.pointer)
-        self.added, self.latest_frame, self.lost = self.added + 1, frame, False
+        self.added, self.latest_frame = self.added + 1, frame
 
     def matcher_inputs(self) -> list[Tensor]:
         """What the `Matcher` takes after the features, without the batch."""

@@ -19,6 +19,7 @@ from lightning_vos.networks.sam.weights import TINY, SamWeights
 from lightning_vos.tracking.first_mask import FirstMask
 from lightning_vos.tracking.likeness import Appearance, Picture, likeness
 from lightning_vos.tracking.memory_bank import Memory, MemoryBank
+from lightning_vos.tracking.probation import Probation
 from lightning_vos.tracking.records import Choice, Detection, Frame, Template
 
 
@@ -30,6 +31,14 @@ class View:
     features: Tensor
     pointer: Tensor
     appearance: Appearance
+
+
+@dataclass(frozen=True)
+class Known:
+    """The matcher's state for one object."""
+
+    bank: MemoryBank
+    probation: Probation
 
 
 def _batched(rows: Sequence[Sequence[Tensor]]) -> list[Tensor]:
@@ -53,8 +62,9 @@ class SamMatcher:
         recent: memories beside the prompted frame's, from 1 to 6.
         spacing: behind the latest, the recent memories are one in this many of those that entered.
         remember_above: a chosen candidate enters the memory only with a score above this.
-        regain_above: the same, after the object was absent. A wrong thing that is remembered confirms itself.
         skip_above: one with a score above this is left out if the frame before it entered, as it adds little.
+        probation: for this many frames after a break in an object's track its scores are cubed; see `Probation`.
+        regain_above: on probation, only a score above this enters the memory, which ends the probation.
         verify: without this, a score leaves out the likeness.
         anchor_margin: context kept around the object in the prompted frame's memory, as in `FittedRegion`.
         anchor_least: the smallest side of that memory's region, in pixels.
@@ -77,8 +87,9 @@ class SamMatcher:
         recent: int = 2,
         spacing: int = 4,
         remember_above: float = 0.5,
-        regain_above: float = 0.5,
         skip_above: float = 1.0,
+        probation: int = 0,
+        regain_above: float = 0.6,
         verify: bool = True,
         anchor_margin: float = 0.3,
         anchor_least: float = 200.0,
@@ -95,9 +106,9 @@ class SamMatcher:
     ) -> None:
         if not 1 <= recent <= MOST_RECENT_MEMORIES:
             raise ValueError(f"recent must be from 1 to {MOST_RECENT_MEMORIES}, not {recent}")
-        if spacing < 1 or anchor_margin < 0:
-            raise ValueError("spacing must be at least 1, and anchor_margin at least 0")
-        self.recent, self.spacing, self.verify = recent, spacing, verify
+        if spacing < 1 or min(anchor_margin, probation) < 0:
+            raise ValueError("spacing must be at least 1, and anchor_margin and probation at least 0")
+        self.recent, self.spacing, self.verify, self.probation = recent, spacing, verify, probation
         self.remember_above, self.regain_above, self.skip_above = remember_above, regain_above, skip_above
         self.anchor_margin, self.anchor_least = anchor_margin, anchor_least
         runtime = Runtime(device, backend, precision)
@@ -110,7 +121,7 @@ class SamMatcher:
         weights = {model.source: model.sha256 for model in self.models}
         return {**self.sam.runtime.describe(), "int8": self.sam.int8, "weights": weights}
 
-    def start(self, frame: Frame, templates: Sequence[Template]) -> list[tuple[MemoryBank, Detection]]:
+    def start(self, frame: Frame, templates: Sequence[Template]) -> list[tuple[Known, Detection]]:
         started = []
         for template in templates:
             mask, pointer = self.first_mask(frame, template)
@@ -119,37 +130,41 @@ class SamMatcher:
             appearance = picture.appearance(mask.logits_in(region, (self.sam.size // 4,) * 2) > 0)
             view = View(region, features[0][0], pointer, appearance)
             (anchor,) = self._memorize([Choice(Detection(template.box, 1.0, mask, view), 1.0, True)], sharpness=100.0)
-            started.append((MemoryBank(anchor, self.recent, self.spacing), Detection(template.box, 1.0, mask)))
+            known = Known(MemoryBank(anchor, self.recent, self.spacing), Probation(self.probation, template.box))
+            started.append((known, Detection(template.box, 1.0, mask)))
         return started
 
-    def propose(self, frame: Frame, states: Sequence[MemoryBank], regions: Sequence[Box]) -> list[list[Detection]]:
+    def propose(self, frame: Frame, states: Sequence[Known], regions: Sequence[Box]) -> list[list[Detection]]:
         regions = [_viewable(region, frame.size) for region in regions]
         features, pictures = self._encode(frame, regions)
-        logits, ious, pointers, presence = self.matcher(*features, *_batched([s.matcher_inputs() for s in states]))
+        memories = _batched([known.bank.matcher_inputs() for known in states])
+        logits, ious, pointers, presence = self.matcher(*features, *memories)
         cells, scores = logits.cpu().numpy(), (ious * presence.sigmoid()).tolist()
         candidates: list[list[Detection]] = [[] for _ in regions]
-        for row, (region, bank) in enumerate(zip(regions, states, strict=True)):
-            first, recent = bank.anchor.appearance, [memory.appearance for memory in bank.recent]
+        for row, (region, known) in enumerate(zip(regions, states, strict=True)):
+            first, recent = known.bank.anchor.appearance, [memory.appearance for memory in known.bank.recent]
             for answer in (1, 2, 3):
                 mask = MaskPatch(cells[row, answer], region)
                 if mask.box is not None:
                     appearance = pictures[row].appearance(mask.logits > 0, first)
                     alike = likeness(appearance, first, recent) if self.verify else 1.0
                     view = View(region, features[0][row], pointers[row, answer], appearance)
-                    candidates[row].append(Detection(mask.box, scores[row][answer] * alike, mask, view))
+                    score = known.probation.judge(scores[row][answer] * alike)
+                    candidates[row].append(Detection(mask.box, score, mask, view))
         return candidates
 
-    def commit(self, frame: Frame, states: Sequence[MemoryBank], choices: Sequence[Choice]) -> None:
-        for bank, choice in zip(states, choices, strict=True):
-            bank.lost |= not choice.present
+    def commit(self, frame: Frame, states: Sequence[Known], choices: Sequence[Choice]) -> None:
+        for known, choice in zip(states, choices, strict=True):
+            known.probation.follow(choice)
         kept = [i for i, choice in enumerate(choices) if self._worth_remembering(frame, states[i], choice)]
         if kept:
             for index, memory in zip(kept, self._memorize([choices[i] for i in kept]), strict=True):
-                states[index].add(memory, frame.index)
+                states[index].bank.add(memory, frame.index)
+                states[index].probation.end()
 
-    def _worth_remembering(self, frame: Frame, bank: MemoryBank, choice: Choice) -> bool:
-        least = self.regain_above if bank.lost else self.remember_above
-        most = self.skip_above if bank.latest_frame == frame.index - 1 else 1.0
+    def _worth_remembering(self, frame: Frame, known: Known, choice: Choice) -> bool:
+        least = self.regain_above if known.probation.left else self.remember_above
+        most = self.skip_above if known.bank.latest_frame == frame.index - 1 else 1.0
         return choice.present and least < choice.detection.score <= most
 
     def _encode(self, frame: Frame, regions: Sequence[Box]) -> tuple[tuple[Tensor, ...], list[Picture]]:

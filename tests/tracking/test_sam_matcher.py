@@ -85,12 +85,12 @@ def test_the_bank_keeps_the_prompted_frame_the_latest_and_spaced_earlier_ones():
 )
 def test_what_is_remembered(tracker, scores, remembered):
     (image, labels), detector, added = scene(0), tracker.detector, []
-    ((bank, first),) = detector.start(Frame(0, image), [Template(1, masks.box_of(labels == 1))])
-    ((found, *_),) = detector.propose(Frame(1, image), [bank], [first.box])
+    ((known, first),) = detector.start(Frame(0, image), [Template(1, masks.box_of(labels == 1))])
+    ((found, *_),) = detector.propose(Frame(1, image), [known], [first.box])
     for index, score in enumerate(scores, start=1):
-        before = bank.added
-        detector.commit(Frame(index, image), [bank], [Choice(replace(found, score=score), score, score > 0.1)])
-        added += [index] * (bank.added - before)
+        before = known.bank.added
+        detector.commit(Frame(index, image), [known], [Choice(replace(found, score=score), score, score > 0.1)])
+        added += [index] * (known.bank.added - before)
     assert added == remembered
 
 
