@@ -13,7 +13,7 @@ baseline: fast
 rows:
   - {name: fast, tracker: fast}
   - {name: No crop, tracker: fast, settings: [search=null, detector.anchor_margin=100], sets: [DAVIS]}
-  - {name: First mask at 288 px, tracker: fast, settings: [detector.prompt_size=288], sets: [DAVIS]}
+  - {name: First mask at 320 px, tracker: fast, settings: [detector.prompt_size=320], sets: [DAVIS]}
   - {name: No least region, tracker: fast, settings: [search.least=0, detector.anchor_least=0], sets: [OTB]}
   - {name: No Kalman filter, tracker: fast, settings: [motion=null], sets: [DAVIS]}
   - {name: No prediction as evidence, tracker: fast, settings: [rescorer.motion=0], sets: [DAVIS]}

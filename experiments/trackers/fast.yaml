@@ -2,7 +2,7 @@
 detector:
   class_path: lightning_vos.tracking.sam_matcher.SamMatcher
   init_args:
-    size: 288
+    size: 320
     prompt_size: 672
     recent: 2
     spacing: 6

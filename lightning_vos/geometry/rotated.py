@@ -14,8 +14,10 @@ from lightning_vos.geometry.masks import Mask
 Corners: TypeAlias = NDArray[np.float64]
 
 _UNIT_SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1]])
-# A box at 45° to the favoured angle must be this much smaller. A round mask's best angle is otherwise noise.
+# A box at 45° to the favoured angle must be this much smaller.
 _TURNING = 0.05
+# A rectangle that costs this share more than the best weighs 1/e of it, and one turned further than that nothing.
+_NEARLY, _NEAR = 0.03, np.radians(26)
 
 
 def upright_corners(box: Box) -> Corners:
@@ -41,12 +43,7 @@ def min_area_corners(mask: Mask) -> Corners | None:
 
 
 def optimised_corners(
-    mask: Mask,
-    alpha: float = 4.0,
-    max_outside: float = 0.1,
-    max_background: float = 0.4,
-    cells: int = 64,
-    favoured: float | None = None,
+    mask: Mask, alpha: float = 4.0, max_outside: float = 0.1, max_background: float = 0.4, cells: int = 64
 ) -> Corners | None:
     """The rectangle that fits the mask best, as PTS outputs it (§3.2, after VOT2016), or None if it is empty.
 
@@ -57,25 +54,60 @@ def optimised_corners(
         max_outside: the share of the object that the box may leave out.
         max_background: the share of the box that may be background, where `max_outside` allows it.
         cells: into how many steps each side is divided.
-        favoured: an angle, as in `angle_of`, that is kept unless another fits clearly better.
     """
     hull = _hull(mask)
     if hull is None:
         return None
-    coverage, to_coverage = _coverage(mask, hull, 2 * cells)
-    angle, corners, area = np.radians(cv2.minAreaRect(hull)[2]), None, np.count_nonzero(mask)
+    coverage, angle, corners = _coverage(mask, hull, 2 * cells), np.radians(cv2.minAreaRect(hull)[2]), None
     for turns in ([0, -10, 10, -20, 20, -30, 30, -40, 40], [0, -1.5, 1.5, -3, 3, -5, 5]):
-        angles = np.append(angle + np.radians(turns), [] if favoured is None else favoured)
-        grids = np.stack([_grid(hull, each, cells) for each in angles])
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        warps = (to_coverage @ grids @ _shift(0.5))[:, :2]
-        sums = np.stack([cv2.integral(cv2.warpAffine(coverage, warp, (cells, cells), flags=flags)) for warp in warps])
-        edges, costs = _best_edges(sums / 255, np.abs(np.linalg.det(grids)), alpha, max_outside, max_background)
-        if favoured is not None:
-            costs = (costs + area) * (1 + _TURNING * np.abs(np.sin(2 * (angles - favoured))))
-        best = int(costs.argmin())
-        angle, corners = angles[best], upright_corners(edges[best]) @ grids[best, :2, :2].T + grids[best, :2, 2]
+        angles = angle + np.radians(turns)
+        fitted, costs = _fits(hull, *coverage, angles, alpha, max_outside, max_background)
+        angle, corners = angles[costs.argmin()], fitted[costs.argmin()]
     return corners
+
+
+def roomy_corners(mask: Mask, favoured: float = 0.0) -> Corners | None:
+    """A rectangle as people draw it, which holds the limbs too, or None if the mask is empty.
+
+    Many angles often fit nearly as well, and which is best is noise. So it is the mean of the good rectangles that are
+    near the best one, and the `favoured` angle, as in `angle_of`, counts as a slightly better fit.
+    """
+    hull = _hull(mask)
+    if hull is None:
+        return None
+    angles = np.radians(cv2.minAreaRect(hull)[2] + np.arange(-45, 45, 5))
+    fitted, costs = _fits(hull, *_coverage(mask, hull, 128), angles, alpha=8.0, max_outside=0.1, max_background=1.0)
+    costs = (costs + np.count_nonzero(mask)) * (1 + _TURNING * np.abs(np.sin(2 * (angles - favoured))))
+    best = costs.argmin()
+    quarters = np.round((angles - angles[best]) / (np.pi / 2))
+    turns = angles - angles[best] - quarters * np.pi / 2
+    sides = np.linalg.norm(fitted[:, [1, 3]] - fitted[:, :1], axis=-1)
+    sides = np.where(quarters[:, None] % 2, sides[:, ::-1], sides)
+    weights = np.exp((1 - costs / costs[best]) / _NEARLY) * (np.abs(turns) < _NEAR)
+    centre, extent, turn = (np.average(each, 0, weights) for each in (fitted.mean(axis=1), sides, turns))
+    return (_UNIT_SQUARE - 0.5) * extent @ _axes(angles[best] + turn).T + centre
+
+
+def _fits(
+    hull: NDArray[np.float32],
+    coverage: NDArray,
+    to_coverage: NDArray[np.float64],
+    angles: NDArray[np.float64],
+    alpha: float,
+    max_outside: float,
+    max_background: float,
+) -> tuple[Corners, NDArray[np.float64]]:
+    """The best rectangle at each angle (N, 4, 2), and its cost."""
+    cells, flags = len(coverage) // 2, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    grids = np.stack([_grid(hull, each, cells) for each in angles])
+    warps = (to_coverage @ grids @ _shift(0.5))[:, :2]
+    sums = np.stack([cv2.integral(cv2.warpAffine(coverage, warp, (cells, cells), flags=flags)) for warp in warps])
+    edges, costs = _best_edges(sums / 255, np.abs(np.linalg.det(grids)), alpha, max_outside, max_background)
+    return upright_corners(edges) @ grids[:, :2, :2].transpose(0, 2, 1) + grids[:, None, :2, 2], costs
+
+
+def _axes(angle: float) -> NDArray[np.float64]:
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
 
 
 def _hull(mask: Mask) -> NDArray[np.float32] | None:
@@ -104,7 +136,7 @@ def _coverage(mask: Mask, hull: NDArray[np.float32], side: int) -> tuple[NDArray
 
 def _grid(hull: NDArray[np.float32], angle: float, cells: int) -> NDArray[np.float64]:
     """The matrix that lays a square of `cells` × `cells` over the tightest rectangle around the hull at that angle."""
-    axes = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    axes = _axes(angle)
     along = hull @ axes
     low, high = along.min(axis=0), along.max(axis=0)
     return np.vstack([np.column_stack([axes * (high - low) / cells, axes @ low]), [0, 0, 1]])

@@ -41,9 +41,7 @@ def rule_for(rule: BoxRule, template: Template) -> BoxRule:
 def _rotated(mask: Mask, rule: BoxRule, given: rotated.Corners | None) -> rotated.Corners | None:
     if rule != "roomy":
         return rotated.min_area_corners(mask) if rule == "min_area" else rotated.optimised_corners(mask)
-    # People draw boxes that hold the limbs too, however much background that takes in.
-    favoured = 0.0 if given is None else rotated.angle_of(given)
-    return rotated.optimised_corners(mask, alpha=8.0, max_background=1.0, favoured=favoured)
+    return rotated.roomy_corners(mask, 0.0 if given is None else rotated.angle_of(given))
 
 
 def report(

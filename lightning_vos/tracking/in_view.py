@@ -14,7 +14,9 @@ from lightning_vos.tracking.rivals import choose_jointly
 
 _EDGE = 2.0  # Pixels from the frame's edge within which a box counts as cut by it.
 _BROADEST = 0.7  # The share of its confidence that an object loses when it is cut at its full breadth.
-_FOLLOWING = 0.1  # A frame's weight in the usual size.
+# A frame's weight in the usual size: if size leaves its best-scoring candidate the best, and if it does not.
+_UNDISPUTED, _DISPUTED = 0.3, 0.1
+_LEAST_STEADY = 0.6  # An unusual size leaves a candidate this share of its merit, beside the most usual one.
 
 
 @dataclass
@@ -109,16 +111,23 @@ class BestInView:
     def commit(self, frame: Frame, states: Sequence[Shape], candidates: Sequence[Sequence[Detection]]) -> None:
         """Follows the best score and not the choice, so that a size which the detector insists on becomes usual."""
         for state, found in zip(states, candidates, strict=True):
-            best = max(found, key=lambda detection: detection.score, default=None)
-            if best is not None and best.score > self.threshold and not cut_sides(best.box, frame.size).any():
-                state.last, state.ever_whole = np.maximum(boxes.extent(best.box), 1), True
-                state.usual = state.usual * (state.last / state.usual) ** _FOLLOWING
+            places, scores = _columns(found)
+            if found and scores.max() > self.threshold and not cut_sides(places[scores.argmax()], frame.size).any():
+                disputed = (scores * self._steady(state, places)).argmax() != scores.argmax()
+                state.last, state.ever_whole = np.maximum(boxes.extent(places[scores.argmax()]), 1), True
+                state.usual = state.usual * (state.last / state.usual) ** (_DISPUTED if disputed else _UNDISPUTED)
 
     def _merits(
         self, state: Shape, found: Sequence[Detection], prediction: Prediction, size: Size
     ) -> NDArray[np.float64]:
-        places, scores = np.array([each.box for each in found]), np.array([each.score for each in found])
+        places, scores = _columns(found)
         merits = scores * (1 - self.motion * (1 - boxes.iou(places, prediction.box)))
-        if cut_sides(places[scores.argmax()], size).any():
-            return merits
-        return merits * usualness(boxes.extent(places), state.usual) ** self.steadiness
+        return merits if cut_sides(places[scores.argmax()], size).any() else merits * self._steady(state, places)
+
+    def _steady(self, state: Shape, places: NDArray[np.float64]) -> NDArray[np.float64]:
+        factors = usualness(np.maximum(boxes.extent(places), 1), state.usual) ** self.steadiness
+        return np.maximum(factors / factors.max(), _LEAST_STEADY)
+
+
+def _columns(found: Sequence[Detection]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    return np.array([each.box for each in found]), np.array([each.score for each in found])

@@ -30,8 +30,8 @@ def test_an_upright_block_gets_its_own_pixel_edges_and_an_empty_mask_none(fit):
 def test_a_turned_rectangle_is_recovered(width, height, angle):
     mask = inside(cv2.boxPoints(((80, 80), (width, height), angle)))
     assert not (mask & ~inside(rotated.min_area_corners(mask))).any()
-    found = inside(rotated.optimised_corners(mask))
-    assert (found & mask).sum() / (found | mask).sum() > 0.92
+    for found in (inside(rotated.optimised_corners(mask)), inside(rotated.roomy_corners(mask))):
+        assert (found & mask).sum() / (found | mask).sum() > 0.92
 
 
 def test_optimising_leaves_out_a_thin_tail_that_the_smallest_rectangle_must_hold():

@@ -77,6 +77,11 @@ def test_a_part_stays_a_part_until_the_detector_has_long_insisted_on_the_whole()
     assert chosen[-1] == 1
 
 
+def test_size_does_not_outweigh_a_far_better_score():
+    candidates = [Detection(np.array([50.0, 20, 70, 40]), 0.5), Detection(np.array([45.0, 20, 75, 80]), 0.9)]
+    assert choices_among(BestInView(steadiness=0.5), candidates, 1) == [1]
+
+
 def test_size_is_no_evidence_at_the_frames_edge():
     candidates = [Detection(np.array([50.0, 20, 70, 40]), 0.6), Detection(np.array([45.0, 20, 75, 100]), 0.9)]
     assert choices_among(BestInView(steadiness=0.5), candidates, 1) == [1]
