@@ -35,7 +35,8 @@ FRAMES = 36
 
 def time_graphs(tracker: Tracker, detector: SamMatcher) -> None:
     """Splits the detector's time by network."""
-    for owner, name in ((detector.sam, "encoder"), (detector, "matcher"), (detector.sam, "memorizer")):
+    parts = ["encoder", "memorizer", *["trimmed_encoder"] * bool(detector.glances)]
+    for owner, name in ((detector, "matcher"), *((detector.sam, part) for part in parts)):
 
         def timed(*inputs, graph=getattr(owner, name), stage=name):  # noqa: B008
             began = time.perf_counter()
@@ -115,10 +116,10 @@ def main() -> None:
 
     steady = {name: [frame for run in each for frame in run[FIRST : LAST + 1]] for name, each in runs.items()}
     totals = {name: median(frame["total"] for frame in frames) for name, frames in steady.items()}
-    print("| tracker | ms a frame | × stock | mean ms | start-up, s | first frame, s | median ms by stage |")
+    print("| tracker | ms a frame | × stock | mean ms | start-up, s | first frame, s | mean ms by stage |")
     print("|---|---|---|---|---|---|---|")
     for name, frames in steady.items():
-        stages = {key: 1000 * median(f.get(key, 0) for f in frames) for key in frames[-1] if key != "total"}
+        stages = {key: 1000 * mean(f.get(key, 0) for f in frames) for key in frames[-1] if key != "total"}
         print(
             f"| {name} | {1000 * totals[name]:.1f} | {totals[next(iter(peers))] / totals[name]:.1f}",
             f"{1000 * mean(frame['total'] for frame in frames):.1f}",

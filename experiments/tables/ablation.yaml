@@ -28,11 +28,8 @@ rows:
     sets: [Twins]
   - {name: No tiles, tracker: fast, settings: [search.tile=null], sets: [Cuts]}
   - {name: No int8, tracker: fast, settings: [detector.int8=false], sets: [DAVIS]}
-  - {name: Untrimmed encoder, tracker: fast, settings: [detector.trim_encoder=false], sets: [DAVIS]}
-  - name: Whole memories of every frame
-    tracker: fast
-    settings: [detector.thin_memory=false, detector.skip_above=1]
-    sets: [DAVIS]
+  - {name: No glances, tracker: fast, settings: [detector.glances=0], sets: [DAVIS]}
+  - {name: Whole memories, tracker: fast, settings: [detector.thin_memory=false], sets: [DAVIS]}
   - name: With camera motion
     tracker: fast
     settings: [camera=lightning_vos.tracking.camera.stage.HomographyCamera]

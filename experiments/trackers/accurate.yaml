@@ -8,7 +8,6 @@ detector:
     recent: 4
     spacing: 6
     remember_above: 0.3
-    skip_above: 0.8
     probation: 20
     int8: true
     thin_memory: true

@@ -7,10 +7,10 @@ detector:
     recent: 2
     spacing: 6
     remember_above: 0.3
-    skip_above: 0.8
+    glances: 2
+    sure_above: 0.7
     probation: 20
     int8: true
-    trim_encoder: true
     thin_memory: true
     anchor_margin: 0.15
     anchor_least: 200

@@ -36,14 +36,13 @@ class MemoryBank:
         self.recent = deque([anchor] * recent, maxlen=recent)
         self.pointers = deque([anchor.pointer] * (MOST_POINTERS - 1), maxlen=MOST_POINTERS - 1)
         self.added = 0
-        self.latest_frame: int | None = None
 
-    def add(self, memory: Memory, frame: int) -> None:
+    def add(self, memory: Memory) -> None:
         if self.added % self.spacing:
             self.recent.popleft()
         self.recent.appendleft(memory)
         self.pointers.appendleft(memory.pointer)
-        self.added, self.latest_frame = self.added + 1, frame
+        self.added += 1
 
     def matcher_inputs(self) -> list[Tensor]:
         """What the `Matcher` takes after the features, without the batch."""

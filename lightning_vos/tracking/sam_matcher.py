@@ -31,14 +31,16 @@ class View:
     features: Tensor
     pointer: Tensor
     appearance: Appearance
+    glanced: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class Known:
-    """The matcher's state for one object."""
+    """The matcher's state for one object, with how many more frames may be only glanced at."""
 
     bank: MemoryBank
     probation: Probation
+    glances: int = 0
 
 
 def _batched(rows: Sequence[Sequence[Tensor]]) -> list[Tensor]:
@@ -62,7 +64,8 @@ class SamMatcher:
         recent: memories beside the prompted frame's, from 1 to 6.
         spacing: behind the latest, the recent memories are one in this many of those that entered.
         remember_above: a chosen candidate enters the memory only with a score above this.
-        skip_above: one with a score above this is left out if the frame before it entered, as it adds little.
+        glances: after a sure frame, up to this many are seen through the trimmed encoder, and are not remembered.
+        sure_above: a frame is sure with a score above this. A glance that is not is repeated with the whole encoder.
         probation: for this many frames after a break in an object's track its scores are cubed; see `Probation`.
         regain_above: on probation, only a score above this enters the memory, which ends the probation.
         verify: without this, a score leaves out the likeness.
@@ -76,7 +79,6 @@ class SamMatcher:
         backend: `auto` is the fastest on the device.
         precision: `auto` is the fastest on the device.
         int8: most linear layers compute in 8-bit integers, with OpenVINO on a CPU that has AVX-512 VNNI.
-        trim_encoder: the encoder leaves out its last stage, and attends to fewer cells. Not for the first mask.
         thin_memory: the matcher attends to half of the cells, and to a quarter of the older memories'.
     """
 
@@ -87,7 +89,8 @@ class SamMatcher:
         recent: int = 2,
         spacing: int = 4,
         remember_above: float = 0.5,
-        skip_above: float = 1.0,
+        glances: int = 0,
+        sure_above: float = 0.8,
         probation: int = 0,
         regain_above: float = 0.6,
         verify: bool = True,
@@ -101,18 +104,18 @@ class SamMatcher:
         backend: Backend = "auto",
         precision: Precision = "auto",
         int8: bool = False,
-        trim_encoder: bool = False,
         thin_memory: bool = False,
     ) -> None:
         if not 1 <= recent <= MOST_RECENT_MEMORIES:
             raise ValueError(f"recent must be from 1 to {MOST_RECENT_MEMORIES}, not {recent}")
-        if spacing < 1 or min(anchor_margin, probation) < 0:
-            raise ValueError("spacing must be at least 1, and anchor_margin and probation at least 0")
+        if spacing < 1 or min(anchor_margin, glances, probation) < 0:
+            raise ValueError("spacing must be at least 1, and anchor_margin, glances and probation at least 0")
         self.recent, self.spacing, self.verify, self.probation = recent, spacing, verify, probation
-        self.remember_above, self.regain_above, self.skip_above = remember_above, regain_above, skip_above
+        self.remember_above, self.regain_above = remember_above, regain_above
+        self.glances, self.sure_above = glances, sure_above
         self.anchor_margin, self.anchor_least = anchor_margin, anchor_least
         runtime = Runtime(device, backend, precision)
-        self.sam = SamGraphs(SamWeights(weights, revision), runtime, size, int8, trim_encoder, thin_memory)
+        self.sam = SamGraphs(SamWeights(weights, revision), runtime, size, int8, thin_memory)
         self.models = [self.sam.weights, *([SamWeights(prompt_weights)] if prompt_weights else [])]
         self.first_mask = FirstMask([SamGraphs(model, runtime, prompt_size) for model in self.models])
         self.matcher = self.sam.compile_matcher(recent, anchor_bias)
@@ -136,7 +139,21 @@ class SamMatcher:
 
     def propose(self, frame: Frame, states: Sequence[Known], regions: Sequence[Box]) -> list[list[Detection]]:
         regions = [_viewable(region, frame.size) for region in regions]
-        features, pictures = self._encode(frame, regions)
+        sure: dict[int, list[Detection]] = {}
+        if rows := [row for row, known in enumerate(states) if known.glances]:
+            found = self._look(frame, [states[row] for row in rows], [regions[row] for row in rows], glance=True)
+            sure = {row: each for row, each in zip(rows, found, strict=True) if any(map(self._is_sure, each))}
+        rows = [row for row in range(len(states)) if row not in sure]
+        rest = iter(self._look(frame, [states[r] for r in rows], [regions[r] for r in rows]) if rows else ())
+        return [sure.get(row) or next(rest) for row in range(len(states))]
+
+    def _is_sure(self, detection: Detection) -> bool:
+        return detection.score > self.sure_above
+
+    def _look(
+        self, frame: Frame, states: Sequence[Known], regions: Sequence[Box], glance: bool = False
+    ) -> list[list[Detection]]:
+        features, pictures = self._encode(frame, regions, glance)
         memories = _batched([known.bank.matcher_inputs() for known in states])
         logits, ious, pointers, presence = self.matcher(*features, *memories)
         cells, scores = logits.cpu().numpy(), (ious * presence.sigmoid()).tolist()
@@ -148,28 +165,31 @@ class SamMatcher:
                 if mask.box is not None:
                     appearance = pictures[row].appearance(mask.logits > 0, first)
                     alike = likeness(appearance, first, recent) if self.verify else 1.0
-                    view = View(region, features[0][row], pointers[row, answer], appearance)
+                    view = View(region, features[0][row], pointers[row, answer], appearance, glance)
                     score = known.probation.judge(scores[row][answer] * alike)
                     candidates[row].append(Detection(mask.box, score, mask, view))
         return candidates
 
     def commit(self, frame: Frame, states: Sequence[Known], choices: Sequence[Choice]) -> None:
-        for known, choice in zip(states, choices, strict=True):
+        kept = []
+        for row, (known, choice) in enumerate(zip(states, choices, strict=True)):
             known.probation.follow(choice)
-        kept = [i for i, choice in enumerate(choices) if self._worth_remembering(frame, states[i], choice)]
+            glanced = choice.present and choice.detection.evidence.glanced
+            sure = choice.present and self._is_sure(choice.detection)
+            known.glances = 0 if not sure else known.glances - 1 if glanced else self.glances
+            least = self.regain_above if known.probation.left else self.remember_above
+            if choice.present and not glanced and choice.detection.score > least:
+                kept.append(row)
         if kept:
-            for index, memory in zip(kept, self._memorize([choices[i] for i in kept]), strict=True):
-                states[index].bank.add(memory, frame.index)
-                states[index].probation.end()
+            for row, memory in zip(kept, self._memorize([choices[row] for row in kept]), strict=True):
+                states[row].bank.add(memory)
+                states[row].probation.end()
 
-    def _worth_remembering(self, frame: Frame, known: Known, choice: Choice) -> bool:
-        least = self.regain_above if known.probation.left else self.remember_above
-        most = self.skip_above if known.bank.latest_frame == frame.index - 1 else 1.0
-        return choice.present and least < choice.detection.score <= most
-
-    def _encode(self, frame: Frame, regions: Sequence[Box]) -> tuple[tuple[Tensor, ...], list[Picture]]:
+    def _encode(
+        self, frame: Frame, regions: Sequence[Box], glance: bool = False
+    ) -> tuple[tuple[Tensor, ...], list[Picture]]:
         squares = self.sam.squares(frame.image, regions)
-        features = self.sam.encoder(torch.from_numpy(squares))
+        features = (self.sam.trimmed_encoder if glance else self.sam.encoder)(torch.from_numpy(squares))
         return features, [*map(Picture, squares, features[0].cpu().numpy())]
 
     def _memorize(self, choices: Sequence[Choice], sharpness: float = 1.0) -> list[Memory]:

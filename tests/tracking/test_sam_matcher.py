@@ -72,7 +72,7 @@ def test_the_bank_keeps_the_prompted_frame_the_latest_and_spaced_earlier_ones():
 
     bank = MemoryBank(memory(0), recent=3, spacing=4)
     for frame in range(1, 23):
-        bank.add(memory(frame), frame)
+        bank.add(memory(frame))
     pointers, _, *frames = bank.matcher_inputs()
     assert [int(frame) for frame in frames] == [0, 22, 20, 16]
     assert pointers.tolist() == [0, *range(22, 7, -1)]
@@ -80,8 +80,8 @@ def test_the_bank_keeps_the_prompted_frame_the_latest_and_spaced_earlier_ones():
 
 @pytest.mark.parametrize(
     ("scores", "remembered"),
-    [([0.9] * 5, [1, 3, 5]), ([0.9, 0.7, 0.4, 0.2, 0.4], [1, 2, 3, 5]), ([0.05, 0.4, 0.5, 0.7, 0.4], [4, 5])],
-    ids=["every second sure frame", "every unsure frame that is believed", "only a good one after an absence"],
+    [([0.9, 0.7, 0.4, 0.2, 0.4], [1, 2, 3, 5]), ([0.05, 0.4, 0.5, 0.7, 0.4], [4, 5])],
+    ids=["every frame that is believed", "only a good one after an absence"],
 )
 def test_what_is_remembered(tracker, scores, remembered):
     (image, labels), detector, added = scene(0), tracker.detector, []
@@ -92,6 +92,22 @@ def test_what_is_remembered(tracker, scores, remembered):
         detector.commit(Frame(index, image), [known], [Choice(replace(found, score=score), score, score > 0.1)])
         added += [index] * (known.bank.added - before)
     assert added == remembered
+
+
+def test_sure_frames_are_glanced_at_and_not_remembered_until_a_glance_leaves_doubt(tracker, monkeypatch):
+    calls, sam = [], tracker.detector.sam
+    for name in ("encoder", "trimmed_encoder", "memorizer"):
+        graph = getattr(sam, name)
+        monkeypatch.setattr(sam, name, lambda *inputs, g=graph, n=name: (calls.append(n[0]), g(*inputs))[1])
+    (image, labels), seen = scene(0), []
+    tracker.reset()
+    tracker.step(image, [Prompt(1, masks.box_of(labels == 1))])
+    for each in [image] * 4 + [np.zeros_like(image)]:
+        calls.clear()
+        tracker.step(each)
+        seen.append("".join(calls))
+    assert seen[:4] == ["em", "t", "t", "em"]
+    assert seen[4].startswith("te")
 
 
 @pytest.mark.slow

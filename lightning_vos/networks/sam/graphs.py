@@ -26,7 +26,6 @@ class SamGraphs:
 
     Args:
         int8: the encoder, the matcher and the memorizer compute mostly in 8-bit integers, if the runtime is faster so.
-        trimmed: as in `Encoder`.
         thinned: as in `Matcher`.
     """
 
@@ -36,14 +35,13 @@ class SamGraphs:
         runtime: Runtime,
         size: int,
         int8: bool = False,
-        trimmed: bool = False,
         thinned: bool = False,
     ) -> None:
         if size % 32 or not SMALLEST_SIZE <= size <= LARGEST_SIZE:
             raise ValueError(f"an image size is a multiple of 32 from {SMALLEST_SIZE} to {LARGEST_SIZE}, not {size}")
         self.weights, self.runtime, self.size = weights, runtime, size
         self.int8 = int8 and runtime.gains_by_int8
-        self.trimmed, self.thinned = trimmed, thinned
+        self.thinned = thinned
         self._cells = (size // STRIDE) ** 2
 
     def squares(self, image: Image, regions: Sequence[Box]) -> Image:
@@ -55,8 +53,15 @@ class SamGraphs:
 
     @cached_property
     def encoder(self) -> Graph:
+        return self._encoder(trimmed=False)
+
+    @cached_property
+    def trimmed_encoder(self) -> Graph:
+        return self._encoder(trimmed=True)
+
+    def _encoder(self, trimmed: bool) -> Graph:
         name, build = ("encoder-int8", int8_encoder) if self.int8 else ("encoder", Encoder)
-        return self._compile(name, build, [torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8)], self.trimmed)
+        return self._compile(name, build, [torch.zeros(1, self.size, self.size, 3, dtype=torch.uint8)], trimmed)
 
     @cached_property
     def box_decoder(self) -> Graph:
